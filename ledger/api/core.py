@@ -118,12 +118,18 @@ class Core:
     @contextmanager
     def _log(self) -> Iterator[ProvedLog]:
         with self._source() as source:
-            yield ProvedLog(source, self._trust.with_home(self._home, source))
+            yield self._proved(source)
+
+    def _proved(self, source: Source) -> ProvedLog:
+        return ProvedLog(source, self._trust.with_home(self._home, source))
 
     @contextmanager
     def _writer(self, *, forking: bool = False) -> Iterator[Writer]:
         with self._source() as source:
-            yield Writer(source, self._home, self._actor, forking=forking, trust=self._trust)
+            yield self._writer_of(source, forking=forking)
+
+    def _writer_of(self, source: Source, *, forking: bool = False) -> Writer:
+        return Writer(source, self._home, self._actor, forking=forking, trust=self._trust)
 
     def _create(self) -> bool:
         actor = self._actor

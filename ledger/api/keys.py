@@ -40,7 +40,7 @@ class Keys(Core):
         """The key that signs the ledger or, with no ledger, the one that would sign a new one."""
         with self._source_if_any() as source:
             if source:
-                return KeyStatus.of(ProvedLog(source, self._trust.with_home(self._home, source)))
+                return KeyStatus.of(self._proved(source))
         if (key := self._home.default_key()) is None:
             raise InputError("there is no ledger and no key yet. `ledger init` or `ledger key generate` makes one")
         return KeyStatus(key=str(key.verifier), trusted=True)

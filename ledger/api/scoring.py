@@ -1,6 +1,7 @@
 """The verbs that score."""
 
 import os
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Literal, Unpack, overload
 
@@ -8,13 +9,14 @@ from ledger.api import options as given
 from ledger.api.core import Core
 from ledger.api.options import Items, JudgeOptions, Rubrics, RunOptions, ScoreOptions
 from ledger.errors import InputError
+from ledger.files.temporary import temporary_file
 from ledger.intake.batch import load_batch
 from ledger.judges.resolve import JudgeSpec
 from ledger.quality.gate import Gate, GateResult, apply_gate, check_baseline
 from ledger.reading.proved import ProvedLog
 from ledger.reading.runs import closing, run_named
 from ledger.runs import execute
-from ledger.runs.opening import existing_run, registered_rubrics
+from ledger.runs.opening import existing_run, refuse_changed_rubrics
 from ledger.runs.plan import Plan, plan_batch
 from ledger.runs.preview import preview_calls, preview_rescore
 from ledger.runs.reports import DryRescore, DryRun, RunInterrupted, Scored
@@ -74,7 +76,8 @@ class Scoring(Core):
             load_batch(source_of_items, rubrics, given.reading_from(options)) as batch,
             self._source() if reuse else self._source_if_any() as source,
         ):
-            log = Writer(source, self._home, self._actor).read() if source else None
+            writer = self._writer_of(source) if source else None
+            log = writer.read() if writer else None
             if log and reuse:
                 plan = plan_batch(batch, resolved, benchmark, reusable(log, run_named(log, reuse), resolved), log.size)
             else:
@@ -84,7 +87,7 @@ class Scoring(Core):
             if dry_run:
                 return self._preview(log, plan, options)
             try:
-                return self._gated(self._carry_out(log, plan, options), gate)
+                return self._gated(self._carry_out(writer, plan, options), gate)
             except RunInterrupted as interruption:  # Its last requests may have finished the run all the same.
                 interruption.scored = self._gated(interruption.scored, gate)
                 raise
@@ -106,15 +109,17 @@ class Scoring(Core):
         if rubric is None and judge is None:
             raise InputError("a re-score needs a new rubric, a new judge, or both")
         rubrics = given.rubrics_from(rubric)
-        with given.judge_from(judge, options) as resolved, self._log() as log:
-            rescore = Rescore(log, run_named(log, run), rubrics, resolved)
-            if not dry_run:
-                scored = self._carry_out(log, rescore.plan, options)
+        with given.judge_from(judge, options) as resolved, self._source() as source, temporary_file() as spool:
+            writer = None if dry_run else self._writer_of(source)
+            log = writer.read() if writer else self._proved(source)
+            rescore = Rescore(log, run_named(log, run), rubrics, resolved, spool)
+            if writer:
+                scored = self._carry_out(writer, rescore.plan, options)
                 return scored.model_copy(update={"overrides_left_behind": rescore.overridden})
             if rescore.plan.judge:
                 return self._preview(log, rescore.plan, options)
-            registered_rubrics(log, rescore.plan)
-            return preview_rescore(log, rescore)
+            refuse_changed_rubrics(log, rescore.plan)
+            return preview_rescore(rescore)
 
     def resume(self, run: str, judge: JudgeSpec | None = None, **options: Unpack[JudgeOptions]) -> Scored:
         """Finishes an open run from the items that the ledger holds, with no need of their file."""
@@ -137,17 +142,18 @@ class Scoring(Core):
         naming = given.naming_from(options)
         execute.check_limits(plan.judge, given.limits_from(options))
         if log:
-            registered_rubrics(log, plan)
+            refuse_changed_rubrics(log, plan)
         return preview_calls(log, plan, existing_run(log, plan, naming) if log else None)
 
-    def _carry_out(self, log: ProvedLog | None, plan: Plan, options: RunOptions) -> Scored:
+    def _carry_out(self, writer: Writer | None, plan: Plan, options: RunOptions) -> Scored:
+        """`writer` is None if there is no ledger yet."""
         naming, limits = given.naming_from(options), given.limits_from(options)
-        if log is None:
+        if writer is None:
             self._refuse_to_create_unasked()
-        elif (run := existing_run(log, plan, naming)) and closing(log, run):
+        elif (run := existing_run(log := writer.read(), plan, naming)) and closing(log, run):
             return execute.finished_before(log, run)
         execute.prepare(plan.judge, limits)
-        if log is None:
+        if writer is None:
             self._create()
-        with self._writer() as writer:
-            return execute.execute(writer, plan, naming, limits, options.get("on_progress"))
+        with nullcontext(writer) if writer else self._writer() as writing:
+            return execute.execute(writing, plan, naming, limits, options.get("on_progress"))

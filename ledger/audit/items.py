@@ -28,7 +28,7 @@ class ItemChecks:
 
     def check(self, rows: Sequence[Row]) -> None:
         """`rows` are all the events of some items, ordered by item."""
-        excerpt, trails, stored = self._reader.source.excerpt, {}, None
+        only, trails, stored = self._reader.source.only_run, {}, None
         grouped = [list(events) for _, events in groupby(rows, key=itemgetter(3))]
         if grouped and self._projections:
             with self.seen.noting("projections"):
@@ -42,7 +42,7 @@ class ItemChecks:
                 self._skip(error, run if seq == item else None)
                 continue
             # A bundle of one run holds parts of the items that it cites, which are checked through the citing item.
-            if not excerpt or excerpt.run in (None, trail.run):
+            if only in (None, trail.run):
                 trails[trail.seq] = trail
         if trails:
             self._check_page(trails, stored)

@@ -32,7 +32,7 @@ def check_ledger_events(reader: Reader, seen: Observations, is_whole: Callable[[
                 if isinstance(event.data, ErasureOpened) and not reader.source.excerpt:
                     seen.report(*_erasure_faults(event, seen))
 
-    only = reader.source.excerpt.run if reader.source.excerpt else None
+    only = reader.source.only_run
     for seq, opened in order.runs.items():
         closed = order.closings.get(seq)
         if only in (None, seq) and (seq >= start or seq in seen.runs):

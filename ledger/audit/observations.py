@@ -54,7 +54,7 @@ class RunSeen:
 
     def add(self, dossier: Dossier) -> None:
         trail = dossier.trail
-        self.statistics.add(trail, dossier.judging.trail)
+        self.statistics.add(trail, dossier.judging.trail.reviewed)
         self.last_submitted = trail.seq
         if trail.calls and trail.calls[0].request.seq < self.first_request:
             self.first_request = trail.calls[0].request.seq
@@ -64,7 +64,7 @@ class RunSeen:
             self.last_outcome = trail.outcome.seq
         if cites := trail.submitted.data.cites:
             self._cited(cites.item, cites.item)
-            self.takes_over |= cites.review is not None
+            self.takes_over |= cites.judged is not None
 
     def merge(self, later: "RunSeen") -> None:
         self.statistics.merge(later.statistics)

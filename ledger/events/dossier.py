@@ -1,5 +1,6 @@
 """Everything that one item's outcome rests on: its events, what they cite, and whatever text is still kept."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import NamedTuple
@@ -9,6 +10,8 @@ from ledger.events.base import Event
 from ledger.events.items import Lineage
 from ledger.events.runs import PolicyRegistered, RubricRegistered, RunOpened
 from ledger.events.trail import Trail
+from ledger_scoring.evidence import Ruling
+from ledger_scoring.findings import Proposal
 from ledger_scoring.item import Item
 from ledger_scoring.rubric import Rubric
 from ledger_scoring.terms import Terms
@@ -82,6 +85,9 @@ class Dossier(NamedTuple):
     @property
     def item(self) -> Item | None:
         return self.text.item(self.trail.submitted.data) if self.text else None
+
+    def rulings(self) -> Iterator[tuple[Proposal, Ruling]]:
+        return self.trail.rulings(self.judging.trail.reviewed)
 
     def same_text_as(self, other: "Dossier") -> bool:
         """Whether both scored one response to one prompt, as far as can be told."""

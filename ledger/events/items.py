@@ -37,7 +37,7 @@ Place = Annotated[Span, GetPydanticSchema(lambda _, handler: handler(_SPAN))]
 class Citation(Part):
     item: Seq = Field(description="The item of an earlier run that this one scores again.")
     origin: Seq = Field(description="The item to which the text is attached.")
-    review: Seq | None = Field(description="The item whose replies it takes over; null if it gets its own, or none.")
+    judged: Seq | None = Field(description="The item whose replies it takes over; null if it gets its own, or none.")
     erased: bool = Field(description="Whether the text was already erased.")
 
 

@@ -42,9 +42,9 @@ def check_citation(dossier: Dossier, cited: Trail | None, *, whole: bool) -> Non
         problem = "it and the item that holds its text were not erased together"
     elif whole and own.cites.erased and not _finds_nothing_new(dossier, cited):
         problem = "its text was erased, yet it has findings that the item it cites does not"
-    elif own.cites.review is None:
+    elif own.cites.judged is None:
         problem = None
-    elif own.cites.review != cited.review:
+    elif own.cites.judged != cited.judged:
         problem = "it takes over the replies of another item"
     elif _asked(dossier.run, dossier.rubric) != _asked(judging.run, judging.rubric):
         problem = "it takes over replies that were given under another judge view, policy or engine"

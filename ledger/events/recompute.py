@@ -49,8 +49,9 @@ def _tally_again(dossier: Dossier) -> None:
     submitted, checks = trail.submitted.data, trail.checks.data if trail.checks else None
     if results.needs_checks(dossier.rubric, submitted) != (checks is not None):
         raise DamagedError("recompute", trail.outcome.seq, "the recorded checks are not those of the rubric")
+    reviewed = dossier.judging.trail.reviewed
     try:
-        expected = results.outcome_events(dossier.run, dossier.rubric, submitted, checks, dossier.judging.trail)
+        expected = results.outcome_events(dossier.run, dossier.rubric, submitted, checks, reviewed)
     except (KeyError, ValueError):
         raise DamagedError("recompute", trail.outcome.seq, "the recorded findings do not fit the rubric") from None
     _compare(expected, [*trail.gates, trail.outcome])

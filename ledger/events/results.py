@@ -21,9 +21,9 @@ from ledger.events.items import (
     ScoreWithheld,
 )
 from ledger.events.runs import RubricRegistered
-from ledger.events.trail import Trail
+from ledger.events.trail import Reviewed, Trail
 from ledger.log.canonical import canonical
-from ledger_scoring.findings import Facts, Findings, Proposal, Review, Shares
+from ledger_scoring.findings import Facts, Findings, Shares
 from ledger_scoring.item import Item
 from ledger_scoring.judge_view import JudgeView
 from ledger_scoring.read import read_review, run_checks
@@ -98,11 +98,11 @@ def may_give_up(dossier: Dossier) -> bool:
 
 
 def outcome_events(
-    run: Run, rubric: StoredRubric, submitted: ItemSubmitted, checks: ChecksEvaluated | None, judged: Trail
+    run: Run, rubric: StoredRubric, submitted: ItemSubmitted, checks: ChecksEvaluated | None, reviewed: Reviewed | None
 ) -> list[Data]:
     """Each `gate.decided`, then the outcome. They follow from earlier events alone, with no text."""
     shares = Shares(dict(checks.criteria), dict(checks.caps)) if checks else None
-    score = tally(rubric.terms, Findings(facts_of(submitted), shares, _review(judged)))
+    score = tally(rubric.terms, Findings(facts_of(submitted), shares, reviewed.review if reviewed else None))
     if isinstance(score, Withheld):
         return [ScoreWithheld(reason=score.reason)]
 
@@ -115,7 +115,7 @@ def outcome_events(
             failed = criterion.id in score.critical_failed
             events.append(GateDecided(gate="critical", verdict="failed" if failed else "passed", of=criterion.id))
     finalized = ScoreFinalized(
-        reply=judged.valid_reply,
+        reply=reviewed.reply if reviewed else None,
         criteria=tuple(score.criteria.items()),
         weighted=score.weighted,
         categories=tuple(score.categories.items()),
@@ -138,12 +138,3 @@ def override_event(rubric: StoredRubric, trail: Trail, final: Fraction, *, clear
     critical = trail.score is not None and bool(trail.score.critical_failed)
     passed = final >= rubric.terms.pass_threshold and (clears_critical or not critical)
     return ScoreOverridden(final=final, passed=passed, clears_critical=clears_critical and critical)
-
-
-def _review(trail: Trail) -> Review | None:
-    if (assessed := trail.assessed) is None:
-        return None
-    proposals = tuple(Proposal(**vars(event.data)) for event in trail.proposals)
-    return Review(
-        dict(assessed.scores), assessed.error_rules, proposals, assessed.disposition, assessed.truncation_detected
-    )

@@ -14,10 +14,9 @@ from typing import Any, Literal, NamedTuple, Self
 from pydantic import TypeAdapter
 
 from ledger.events.base import LARGEST_COUNT, Count, Part
-from ledger.events.items import Evidence
 from ledger.events.numbers import Amount, Points
 from ledger.events.runs import Totals
-from ledger.events.trail import Status, Trail
+from ledger.events.trail import Reviewed, Status, Trail
 from ledger.log.canonical import canonical, parse_canonical
 from ledger_scoring.evidence import Verdict
 from ledger_scoring.exact import ZERO, read_exact, write_exact
@@ -101,15 +100,15 @@ class Statistics:
     checks: Counter[CheckKey] = field(default_factory=Counter)
     spent: Spending = field(default_factory=Spending)
 
-    def add(self, trail: Trail, judged: Trail) -> None:
-        """Counts one item. `judged` is the item that holds its replies."""
+    def add(self, trail: Trail, reviewed: Reviewed | None) -> None:
+        """Counts one item, with its valid reply: its own, or one that it took over."""
         model, rubric = trail.submitted.data.model, trail.submitted.data.rubric
         if score := trail.score:
             final = write_exact(score.final)
             self.outcomes[OutcomeKey(model, "scored", final, score.passed, score.applied_cap, score.unreviewed)] += 1
         else:
             self.outcomes[OutcomeKey(model, trail.status)] += 1
-        self.rubrics[RubricKey(rubric, judged.assessed is not None, judged.answered_by)] += 1
+        self.rubrics[RubricKey(rubric, reviewed is not None, reviewed.answered_by if reviewed else None)] += 1
         self.spent.add_calls(trail)
         for call in trail.calls:
             if call.response is None:
@@ -117,9 +116,8 @@ class Statistics:
             else:
                 result = call.validation.data.result if call.validation else call.response.data.result
                 self.calls[CallKey(call.response.data.model, result if isinstance(result, str) else "valid")] += 1
-        for proposal, gate in zip(judged.proposals, trail.gates, strict=False):
-            if isinstance(gate.data.of, Evidence) and gate.data.verdict not in ("passed", "failed"):
-                self.verdicts[VerdictKey(rubric, proposal.data.category, gate.data.verdict)] += 1
+        for proposal, ruling in trail.rulings(reviewed):
+            self.verdicts[VerdictKey(rubric, proposal.category, ruling.verdict)] += 1
         if trail.checks:
             self._add_checks(rubric, "criterion", trail.checks.data.criteria)
             self._add_checks(rubric, "cap", trail.checks.data.caps)

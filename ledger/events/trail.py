@@ -10,8 +10,9 @@
 a reply uses up an attempt, and the first valid one ends the judging.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Literal, Self, cast, get_args
+from typing import Any, Literal, NamedTuple, Self, cast, get_args
 
 from ledger.errors import DamagedError
 from ledger.events.base import Data, Event
@@ -20,6 +21,7 @@ from ledger.events.items import (
     Assessed,
     ChecksEvaluated,
     DeductionProposed,
+    Evidence,
     GateDecided,
     ItemSubmitted,
     JudgeRequested,
@@ -28,6 +30,8 @@ from ledger.events.items import (
     ScoreFinalized,
     ScoreWithheld,
 )
+from ledger_scoring.evidence import Ruling
+from ledger_scoring.findings import Proposal, Review
 from ledger_scoring.reply import Finish
 
 Status = Literal["scored", "unscored", "generation_failed", "pending"]
@@ -44,6 +48,16 @@ class Call:
     validation: Event[ReplyValidated] | None = None
 
 
+class Reviewed(NamedTuple):
+    """All that an outcome needs of a valid reply."""
+
+    reply: int
+    """Its `judge.responded` event."""
+    answered_by: str | None
+    """By the provider's word."""
+    review: Review
+
+
 class Trail:
     """Raises DamagedError when it is given an event that may not come next."""
 
@@ -57,6 +71,7 @@ class Trail:
         self.attempts = 0
         self.assessed: Assessed | None = None
         self.proposals: list[Event[DeductionProposed]] = []
+        self.reviewed: Reviewed | None = None
         self.checks: Event[ChecksEvaluated] | None = None
         self.gates: list[Event[GateDecided]] = []
         self.outcome: Event[ScoreFinalized | ScoreWithheld] | None = None
@@ -98,10 +113,10 @@ class Trail:
         return cites.origin if cites else self.seq
 
     @property
-    def review(self) -> int:
+    def judged(self) -> int:
         """The item to which the replies are attached."""
         cites = self.submitted.data.cites
-        return cites.review if cites and cites.review is not None else self.seq
+        return cites.judged if cites and cites.judged is not None else self.seq
 
     @property
     def erased(self) -> bool:
@@ -119,15 +134,8 @@ class Trail:
         return response is not None and response.data.result == "too_long"
 
     @property
-    def valid_reply(self) -> int | None:
-        validation = self.calls[-1].validation if self.assessed else None
-        return validation.data.reply if validation else None
-
-    @property
     def answered_by(self) -> str | None:
-        """The model that gave the valid reply, by the provider's word."""
-        response = self.calls[-1].response if self.assessed else None
-        return response.data.model if response else None
+        return self.reviewed.answered_by if self.reviewed else None
 
     @property
     def score(self) -> ScoreFinalized | None:
@@ -153,8 +161,15 @@ class Trail:
         """Whether an appeal waits for an answer."""
         return bool(self.appeals) and isinstance(self.appeals[-1].data, ScoreContested)
 
+    def rulings(self, reviewed: Reviewed | None) -> Iterator[tuple[Proposal, Ruling]]:
+        """Each deduction of the reply, which may be another item's, with what this item's evidence gate decided."""
+        for proposal, gate in zip(reviewed.review.proposals if reviewed else (), self.gates, strict=False):
+            verdict, evidence = gate.data.verdict, gate.data.of
+            if type(evidence) is Evidence and verdict not in ("passed", "failed"):
+                yield proposal, Ruling(verdict, evidence.points, evidence.span)
+
     def _requested(self, event: Event[JudgeRequested]) -> str | None:
-        if self.outcome or self.checks or self.gates or self.assessed or self.too_long or self.review != self.seq:
+        if self.outcome or self.checks or self.gates or self.assessed or self.too_long or self.judged != self.seq:
             return "the item's judging is over"
         if event.data.attempt != self.attempts + 1:
             return f"attempt {self.attempts + 1} is next"
@@ -178,16 +193,25 @@ class Trail:
             return "it is not about the item's latest reply"
         self.calls[-1].validation = event
         self.assessed = event.data.result if isinstance(event.data.result, Assessed) else None
-        self._owed = DeductionProposed.type if self.assessed and self.assessed.deductions else None
+        self._owed = None
+        if self.assessed:
+            self._gather_review(self.assessed, response)
         return None
 
     def _proposed(self, event: Event[DeductionProposed]) -> str | None:
-        if not self._owed or not self.assessed:
+        if not self._owed or not self.assessed or not (response := self.calls[-1].response):
             return "no valid reply announces it"
         self.proposals.append(event)
-        if len(self.proposals) == self.assessed.deductions:
-            self._owed = None
+        self._gather_review(self.assessed, response)
         return None
+
+    def _gather_review(self, found: Assessed, response: Event[JudgeResponded]) -> None:
+        if len(self.proposals) < found.deductions:
+            self._owed = DeductionProposed.type
+            return
+        proposals = tuple([Proposal(**vars(event.data)) for event in self.proposals])
+        review = Review(dict(found.scores), found.error_rules, proposals, found.disposition, found.truncation_detected)
+        self._owed, self.reviewed = None, Reviewed(response.seq, response.data.model, review)
 
     def _checked(self, event: Event[ChecksEvaluated]) -> str | None:
         if self.checks or self.gates or self.outcome:

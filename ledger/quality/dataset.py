@@ -81,7 +81,7 @@ def _reviews(log: ProvedLog, runs: Iterable[Run], counts: Counter[str]) -> Itera
 
 def _example(dossier: Dossier, counts: Counter[str]) -> bytes:
     rubric, text, item = dossier.rubric.text, dossier.text, dossier.item
-    raw = dossier.judging.replies.get(dossier.judging.trail.valid_reply or 0)
+    raw = dossier.judging.replies.get(reviewed.reply if (reviewed := dossier.judging.trail.reviewed) else 0)
     if not (rubric and rubric.judge_view and text and item and raw):  # An erasure came while it was being read.
         counts["erased"] += 1
         return b""

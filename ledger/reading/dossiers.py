@@ -26,16 +26,14 @@ class Page:
 
     def outline(self, trail: Trail) -> Dossier:
         """The dossier without any text."""
-        reader, judged = self._reader, self.trails[trail.review]
+        reader, judged = self._reader, self.trails[trail.judged]
         judging = Judging(judged, reader.run(judged.run), reader.rubric(judged.submitted.data.rubric), {})
         rubric = reader.rubric(trail.submitted.data.rubric)
         return Dossier(trail, reader.run(trail.run), rubric, self.trails[trail.origin], judging, None)
 
     def check_order(self, dossier: Dossier) -> None:
-        cites, excerpt = dossier.trail.submitted.data.cites, self._reader.source.excerpt
-        check_citation(
-            dossier, self.trails[cites.item] if cites else None, whole=excerpt is None or excerpt.run is None
-        )
+        cites, is_whole = dossier.trail.submitted.data.cites, self._reader.source.only_run is None
+        check_citation(dossier, self.trails[cites.item] if cites else None, whole=is_whole)
         check_judging(dossier)
 
     def with_text(self, dossier: Dossier) -> Dossier:
@@ -52,7 +50,7 @@ class Page:
 
 def cited_items(trail: Trail) -> tuple[int, ...]:
     cites = trail.submitted.data.cites
-    return (cites.item, cites.origin, trail.review) if cites else ()
+    return (cites.item, cites.origin, trail.judged) if cites else ()
 
 
 def dossiers(reader: Reader, items: Iterable[int]) -> Iterator[Dossier]:

@@ -6,7 +6,7 @@ from typing import Self
 from pydantic import BaseModel, ConfigDict, Field
 
 from ledger.events.dossier import Dossier
-from ledger.events.items import Evidence, ScoreWithheld, Usage
+from ledger.events.items import ScoreWithheld, Usage
 from ledger.events.statistics import Spending
 from ledger.events.trail import Status
 from ledger_scoring.evidence import Verdict
@@ -172,21 +172,19 @@ def _caps(dossier: Dossier, active: tuple[str, ...]) -> list[ActiveCap]:
 
 def _deductions(dossier: Dossier) -> list[DeductionRecord]:
     records = []
-    for proposal, gate in zip(dossier.judging.trail.proposals, dossier.trail.gates, strict=False):
-        evidence, verdict = gate.data.of, gate.data.verdict
-        if isinstance(evidence, Evidence) and verdict not in ("passed", "failed"):
-            source, start, end = evidence.span or (None, None, None)
-            records.append(
-                DeductionRecord(
-                    category=proposal.data.category,
-                    severity=proposal.data.severity,
-                    points=number(evidence.points),
-                    verdict=verdict,
-                    source=source,
-                    start=start,
-                    end=end,
-                )
+    for proposal, ruling in dossier.rulings():
+        source, start, end = ruling.span or (None, None, None)
+        records.append(
+            DeductionRecord(
+                category=proposal.category,
+                severity=proposal.severity,
+                points=number(ruling.points),
+                verdict=ruling.verdict,
+                source=source,
+                start=start,
+                end=end,
             )
+        )
     return records
 
 

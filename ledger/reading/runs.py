@@ -25,13 +25,13 @@ _NO_OUTCOME = "the run is closed, but this item has no outcome"
 
 def all_runs(log: Reader) -> list[Run]:
     """Oldest first. A bundle of one run also holds the openings of the runs that it cites, which are not listed."""
-    only = log.source.excerpt.run if log.source.excerpt else None
+    only = log.source.only_run
     return [log.run(opened.seq) for opened in log.find(RunOpened) if only in (None, opened.seq)]
 
 
 def run_named(log: Reader, name: str | None) -> Run:
     """With no name, the latest run that is not a re-score."""
-    only = log.source.excerpt.run if log.source.excerpt else None
+    only = log.source.only_run
     if name is not None:
         for opened in log.find(RunOpened, where=lambda event: event.data.name == name and only in (None, event.seq)):
             return log.run(opened.seq)
@@ -56,7 +56,7 @@ def run_statistics(log: ProvedLog, run: Run) -> Statistics:
             raise DamagedError("attachments", closed.seq, str(error)) from None
     statistics = Statistics()
     for dossier in RunItems(log, run):
-        statistics.add(dossier.trail, dossier.judging.trail)
+        statistics.add(dossier.trail, dossier.judging.trail.reviewed)
     return statistics
 
 

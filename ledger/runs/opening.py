@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ledger.errors import RefusedError
 from ledger.events.attachments import RunInput
+from ledger.events.base import Event
 from ledger.events.dossier import Run
 from ledger.events.recompute import installed
 from ledger.events.runs import PolicyRegistered, RubricRegistered, RunOpened
@@ -42,26 +43,31 @@ def existing_run(log: ProvedLog, plan: Plan, naming: Naming) -> Run | None:
     return None
 
 
-def registered_rubrics(log: ProvedLog, plan: Plan) -> dict[str, int]:
-    """The seq of each of the plan's rubrics that needs no new registration, by checksum."""
-    planned = {(rubric.registered.id, rubric.registered.version): rubric for rubric in plan.rubrics.values()}
-    found = {}
-    for event in log.find(RubricRegistered, where=lambda event: (event.data.id, event.data.version) in planned):
-        rubric = planned[event.data.id, event.data.version]
-        if event.data.checksum != rubric.registered.checksum:
+def _registrations(log: ProvedLog, plan: Plan) -> Iterator[Event[RubricRegistered]]:
+    """Those with the id and version of one of the plan's rubrics."""
+    names = {(registered.id, registered.version) for registered, _ in plan.rubrics.values()}
+    return log.find(RubricRegistered, where=lambda event: (event.data.id, event.data.version) in names)
+
+
+def refuse_changed_rubrics(log: ProvedLog, plan: Plan) -> None:
+    for event in _registrations(log, plan):
+        if event.data.checksum not in plan.rubrics:
             raise RefusedError(
                 f"rubric {event.data.id}@{event.data.version} is in the ledger with other content (event {event.seq}). "
                 "An id and a version name one rubric for ever, so give the changed one a new version"
             )
-        # An inline rubric is erased with its last item, so it cannot stand for one that was given as a file.
-        lasts = event.seq not in log.erased_attachments and (rubric.registered.inline or not event.data.inline)
-        if rubric.text is None or lasts:
-            found[event.data.checksum] = event.seq
-    return found
 
 
 def register_rubrics(commit: Commit, plan: Plan) -> dict[str, int]:
-    seqs = registered_rubrics(commit.log, plan)
+    """The seq of each of the plan's rubrics, by checksum. Those that the ledger lacks are appended."""
+    log, seqs = commit.log, {}
+    refuse_changed_rubrics(log, plan)
+    for event in _registrations(log, plan):
+        registered, text = plan.rubrics[event.data.checksum]
+        # An inline rubric is erased with its last item, so it cannot stand for one that was given as a file.
+        lasts = event.seq not in log.erased_attachments and (registered.inline or not event.data.inline)
+        if text is None or lasts:
+            seqs[event.data.checksum] = event.seq
     for checksum, (registered, text) in plan.rubrics.items():
         if checksum not in seqs and text:
             seqs[checksum] = commit.append(registered, text.canonical.encode()).seq

@@ -17,6 +17,7 @@ from ledger.judges.policy import Policy
 from ledger.judges.protocol import LiveJudge
 from ledger.judges.recorded import RecordedJudge
 from ledger.log.canonical import canonical
+from ledger.runs.basis import Basis
 from ledger_scoring import ENGINE
 from ledger_scoring.findings import Facts
 from ledger_scoring.item import Item
@@ -45,8 +46,10 @@ class Entry(NamedTuple):
     model: str | None
     facts: Facts
     item: Item | None
-    """None if it is erased."""
+    """None in a re-score, which copies no text."""
     cites: Citation | None = None
+    basis: Basis | None = None
+    """If it is known already, the item gets its outcome as it is submitted."""
 
     @classmethod
     def of(cls, item: Item, rubric: Rubric, cites: Citation | None) -> "Entry":
@@ -87,9 +90,9 @@ class Plan:
         return RunInput(input=sha256(canonical(whole)).hexdigest(), items=self.items_digest)
 
     def needs_call(self, entry: Entry) -> bool:
-        takes_over = entry.cites is not None and entry.cites.review is not None
+        takes_over = entry.cites is not None and entry.cites.judged is not None
         needs_judge = self.rubrics[entry.rubric].registered.terms.needs_judge
-        return needs_judge and entry.facts.has_response and entry.item is not None and not takes_over
+        return needs_judge and entry.facts.has_response and entry.basis is None and not takes_over
 
 
 def policy_registration(policy: Policy) -> PolicyRegistered:

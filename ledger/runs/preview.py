@@ -6,6 +6,7 @@ from itertools import islice
 from ledger.events.dossier import Run, StoredRubric
 from ledger.events.statistics import Statistics
 from ledger.events.trail import Trail
+from ledger.reading.dossiers import dossier_of
 from ledger.reading.proved import ProvedLog
 from ledger.reading.runs import RunItems
 from ledger.reading.summary import Counts, counts_by_model
@@ -24,13 +25,14 @@ def preview_calls(log: ProvedLog | None, plan: Plan, existing: Run | None) -> Dr
     if log and existing:
         for dossier in RunItems(log, existing):
             submitted += 1
-            if not dossier.trail.outcome and (work := Work(log, dossier)).wants_reply:
+            if not dossier.trail.outcome and (work := Work(dossier)).wants_reply:
                 calls, prompt = calls + 1, prompt or work.request.prompt
     for entry in filter(plan.needs_call, islice(plan.entries(), submitted, None)):
         calls += 1
         rubric = plan.rubrics[entry.rubric].text
-        if prompt is None and entry.item and rubric and rubric.judge_view:
-            prompt = build_prompt(rubric.judge_view, entry.item, _STAND_IN_NONCE)
+        if prompt is None and rubric and rubric.judge_view:
+            item = dossier_of(log, entry.cites.item).item if log and entry.cites else entry.item
+            prompt = item and build_prompt(rubric.judge_view, item, _STAND_IN_NONCE)
     return DryRun(
         run=existing.name if existing else None,
         total=plan.count or 0,
@@ -41,18 +43,18 @@ def preview_calls(log: ProvedLog | None, plan: Plan, existing: Run | None) -> Dr
     )
 
 
-def preview_rescore(log: ProvedLog, rescore: Rescore) -> DryRescore:
+def preview_rescore(rescore: Rescore) -> DryRescore:
     """Takes each item through the very steps of a real re-score, on events that are never stored."""
     rubrics = {checksum: StoredRubric(0, *planned) for checksum, planned in rescore.plan.rubrics.items()}
     statistics = Statistics()
     changed = flipped = 0
-    for dossier in rescore.items:
-        entry, old = rescore.entry(dossier), dossier.trail
-        trail = Trail(old.submitted.model_copy(update={"data": entry.submitted(0)}))
-        judging = dossier.judging if entry.cites and entry.cites.review else dossier.judging._replace(trail=trail)
-        for data in Work(log, dossier._replace(trail=trail, rubric=rubrics[entry.rubric], judging=judging)).outcome():
+    for dossier, entry in zip(rescore.items, rescore.plan.entries(), strict=True):
+        assert entry.basis  # With no judge, every outcome is known beforehand.
+        old, submitted = dossier.trail, entry.submitted(0)
+        trail = Trail(old.submitted.model_copy(update={"data": submitted}))
+        for data in entry.basis.outcome(dossier.run, rubrics[entry.rubric], submitted):
             trail.add(old.submitted.model_copy(update={"type": data.type, "data": data}))
-        statistics.add(trail, judging.trail)
+        statistics.add(trail, entry.basis.reviewed)
         before, after = ((score.final, score.passed) if score else (None, None) for score in (old.score, trail.score))
         changed, flipped = changed + (before[0] != after[0]), flipped + (before[1] != after[1])
     return DryRescore(

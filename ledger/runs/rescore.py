@@ -1,7 +1,10 @@
 """Planning a re-score: the same items under new rubrics, from the recorded replies or from a new judge."""
 
+import pickle
 from collections.abc import Iterator, Sequence
 from hashlib import sha256
+from itertools import chain
+from typing import IO
 
 from ledger.errors import InputError, RefusedError
 from ledger.events.attachments import RunInput
@@ -9,8 +12,11 @@ from ledger.events.dossier import Dossier, Run, StoredRubric
 from ledger.events.items import Citation
 from ledger.events.recompute import recompute
 from ledger.events.results import facts_of
+from ledger.files.temporary import reporting_a_full_disk
 from ledger.reading.proved import ProvedLog
 from ledger.reading.runs import RunItems
+from ledger.runs.basis import basis_of_a_rescore
+from ledger.runs.pages import pages
 from ledger.runs.plan import Entry, Judge, Plan, PlannedRubric, needed_judge, policy_registration
 from ledger_scoring.changes import changes
 from ledger_scoring.read import read_facts, uncovered_fields
@@ -20,8 +26,11 @@ from ledger_scoring.rubric import Rubric
 class Rescore:
     """Reads the whole run once and computes it again, so that nothing is built on a score that does not hold."""
 
-    def __init__(self, log: ProvedLog, run: Run, rubrics: Sequence[Rubric], judge: Judge | None) -> None:
-        self._log, self._run, self._judge = log, run, judge
+    def __init__(
+        self, log: ProvedLog, run: Run, rubrics: Sequence[Rubric], judge: Judge | None, spool: IO[bytes]
+    ) -> None:
+        """The entries wait in `spool`, a temporary file, until all are known to be good."""
+        self._log, self._run, self._judge, self._spool = log, run, judge, spool
         self.items = RunItems(log, run, to_the_end=True)
         if not self.items.closed:
             raise RefusedError(
@@ -35,12 +44,13 @@ class Rescore:
         self._replaced: dict[int, str] = {}
         self.overridden: list[str] = []
         """The items whose override stays with the old run."""
-        assignment = sha256()
-        for dossier in self.items:
-            recompute(dossier)
-            assignment.update(self.entry(dossier).rubric.encode())
-            if dossier.trail.override:
-                self.overridden.append(dossier.label)
+        assignment, self._pages = sha256(), 0
+        for page in pages(map(self._entry, self.items), lambda entry: entry.item):
+            assignment.update("".join(entry.rubric for entry in page).encode())
+            with reporting_a_full_disk():
+                pickle.dump(page, spool)
+                spool.flush()
+            self._pages += 1
         if rubrics and not self._new.keys() & {rubric.registered.id for rubric in self._rubrics.values()}:
             used = sorted({rubric.registered.id for rubric in self._rubrics.values()})
             raise InputError(f"rubrics are replaced by id, and run {run.name} uses only {', '.join(used[:10])}")
@@ -64,12 +74,17 @@ class Rescore:
         )
 
     def _entries(self) -> Iterator[Entry]:
-        return map(self.entry, self.items)
+        self._spool.seek(0)
+        return chain.from_iterable(pickle.load(self._spool) for _ in range(self._pages))
 
-    def entry(self, dossier: Dossier) -> Entry:
+    def _entry(self, dossier: Dossier) -> Entry:
+        recompute(dossier)
         trail, item = dossier.trail, dossier.item
+        if trail.override:
+            self.overridden.append(dossier.label)
         checksum = self._replaced.get(dossier.rubric.seq) or self._replace(dossier.rubric)
-        terms = self._rubrics[checksum].registered.terms
+        registered, text = self._rubrics[checksum]
+        terms = registered.terms
         if item is None:
             facts = facts_of(trail.submitted.data)
             facts = facts._replace(missing=tuple(name for name in facts.missing if name in terms.fields))
@@ -77,9 +92,10 @@ class Rescore:
             raise InputError(f"item {item.id} has no {lacking[0]}, and the new rubric has no cap for that")
         takes_over = not self._judge and terms.needs_judge and facts.has_response and not trail.withheld_as_erased
         cites = Citation(
-            item=trail.seq, origin=trail.origin, review=trail.review if takes_over else None, erased=item is None
+            item=trail.seq, origin=trail.origin, judged=trail.judged if takes_over else None, erased=item is None
         )
-        return Entry(checksum, trail.submitted.data.model, facts, item, cites)
+        basis = basis_of_a_rescore(dossier, terms, text, takes_over=takes_over)
+        return Entry(checksum, trail.submitted.data.model, facts, None, cites, basis)
 
     def _replace(self, old: StoredRubric) -> str:
         new = self._new.get(old.registered.id, PlannedRubric(old.registered, old.text))

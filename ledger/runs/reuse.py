@@ -25,7 +25,7 @@ def reusable(log: ProvedLog, run: Run, judge: Judge | None) -> Citer:
         trail = dossier.trail
         if (item := dossier.item) and trail.outcome and dossier.judging.trail.assessed:
             recompute(dossier)
-            citation = Citation(item=trail.seq, origin=trail.origin, review=trail.review, erased=False)
+            citation = Citation(item=trail.seq, origin=trail.origin, judged=trail.judged, erased=False)
             citations[_key(item, dossier.rubric.registered.judge_view)] = citation
 
     def cite(item: Item, rubric: Rubric) -> Citation | None:

@@ -1,6 +1,7 @@
 """One process's work on one open run."""
 
 import secrets
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from fractions import Fraction
@@ -8,14 +9,16 @@ from typing import Literal, NamedTuple
 
 from ledger.errors import StoppedError
 from ledger.events.attachments import ItemText
-from ledger.events.dossier import Dossier, Run
+from ledger.events.dossier import Run, StoredRubric
 from ledger.events.governance import ContestRefused, ErasureOpened, ItemHeld, ScoreContested, ScoreOverridden
 from ledger.events.items import JudgeResponded
 from ledger.events.runs import RunClosed
 from ledger.events.statistics import Statistics
+from ledger.events.trail import Reviewed, Trail
 from ledger.reading.dossiers import dossiers
 from ledger.reading.proved import ProvedLog
 from ledger.reading.runs import RunItems
+from ledger.runs.basis import Basis
 from ledger.runs.plan import Entry
 from ledger.runs.work import Work
 from ledger.writer.commit import Commit
@@ -41,9 +44,7 @@ class Session:
         """Make it while holding the run's claim."""
         self._writer, self.run, self._on_progress = writer, run, on_progress
         self._read()
-        self.statistics = Statistics()
-        """Of the items that have an outcome."""
-        self.submitted, self.finished = len(self._items.seqs), 0
+        self.submitted = len(self._items.seqs)
         self.requests = 0
         """Those that this session made."""
 
@@ -51,6 +52,7 @@ class Session:
         self.log: ProvedLog = self._writer.read()
         self._items = RunItems(self.log, self.run)
         self._seen = self.log.size
+        self._statistics, self.finished = Statistics(), 0
 
     @property
     def is_closed(self) -> bool:
@@ -74,46 +76,55 @@ class Session:
 
     def submit(self, entries: Iterable[Entry], rubrics: Mapping[str, int], as_of: int) -> list[int]:
         """Commits one page of items. `as_of` is the size of the log when the entries' citations were read."""
-        seqs = []
-        with self.commit() as commit:
-            erasure = next(commit.log.find(ErasureOpened, where=lambda event: event.seq >= as_of), None)
-            for entry in entries:
-                if erasure and (entry.cites or rubrics[entry.rubric] in commit.log.erased_attachments):
-                    raise StoppedError("an erasure may have taken a text or a rubric that these items rest on")
-                text = ItemText.of(entry.item, secrets.token_hex(16)) if entry.item and not entry.cites else None
-                submitted = entry.submitted(rubrics[entry.rubric])
-                seqs.append(commit.append(submitted, text, run=self.run.seq, item=commit.next_seq).seq)
+        waiting, seqs = deque(entries), []
+        while waiting:
+            with self.commit() as commit:
+                erasure = next(commit.log.find(ErasureOpened, start=as_of), None)
+                while waiting and not commit.is_full:
+                    entry = waiting.popleft()
+                    if erasure and (entry.cites or rubrics[entry.rubric] in commit.log.erased_attachments):
+                        raise StoppedError("an erasure may have taken a text or a rubric that these items rest on")
+                    seqs.append(self._submit(commit, entry, rubrics[entry.rubric]))
         self.submitted += len(seqs)
         self._report(Progress("submitting", self.submitted, self.run.opened.data.items or self.submitted))
         return seqs
 
+    def _submit(self, commit: Commit, entry: Entry, rubric: int) -> int:
+        text = ItemText.of(entry.item, secrets.token_hex(16)) if entry.item and not entry.cites else None
+        event = commit.append(entry.submitted(rubric), text, run=self.run.seq, item=commit.next_seq)
+        if entry.basis:
+            self._conclude(commit, Trail(event), self.log.rubric(rubric), entry.basis)
+        return event.seq
+
     def unfinished(self) -> Iterator[Work]:
         """Reads every item from the log. Those that a provider failed on come last, so they cannot block the rest."""
-        if self.submitted > len(self._items.seqs):
+        if self.submitted - self.finished > len(self._items.seqs):  # It has submitted items that lack an outcome.
             self._read()
         troubled: list[tuple[int, int]] = []
         for dossier in self._items:
             trail = dossier.trail
             if trail.outcome:
-                self._count(dossier)
+                self._count(trail, dossier.judging.trail.reviewed)
             elif len(trail.calls) > trail.attempts:
                 troubled.append((trail.calls[-1].request.seq, trail.seq))
             else:
-                yield Work(self.log, dossier)
+                yield Work(dossier)
         yield from self.work_on(seq for _, seq in sorted(troubled))  # The latest to fail comes last of all.
 
     def work_on(self, items: Iterable[int], log: ProvedLog | None = None) -> Iterator[Work]:
-        log = log or self.log
-        return (Work(log, dossier) for dossier in dossiers(log, items))
+        return map(Work, dossiers(log or self.log, items))
 
     def request(self, commit: Commit, work: Work) -> None:
         work.record_request(commit)
         self.requests += 1
 
     def conclude(self, commit: Commit, work: Work) -> None:
-        for data in work.outcome():
-            commit.extend(work.trail, data)
-        self._count(work.dossier)
+        self._conclude(commit, work.trail, work.dossier.rubric, work.basis)
+
+    def _conclude(self, commit: Commit, trail: Trail, rubric: StoredRubric, basis: Basis) -> None:
+        for data in basis.outcome(self.run, rubric, trail.submitted.data):
+            commit.extend(trail, data)
+        self._count(trail, basis.reviewed)
 
     def report(self, cost: Fraction | None = None, trouble: str | None = None, *, stopping: bool = False) -> None:
         self._report(Progress("stopping" if stopping else "scoring", self.finished, self.submitted, cost, trouble))
@@ -125,10 +136,10 @@ class Session:
             and self.run.opened.data.items in (None, self.finished)
         ):
             with self.commit() as commit:
-                commit.append(RunClosed(totals=self.statistics.totals), self.statistics.encode(), run=self.run.seq)
+                commit.append(RunClosed(totals=self._statistics.totals), self._statistics.encode(), run=self.run.seq)
 
-    def _count(self, dossier: Dossier) -> None:
-        self.statistics.add(dossier.trail, dossier.judging.trail)
+    def _count(self, trail: Trail, reviewed: Reviewed | None) -> None:
+        self._statistics.add(trail, reviewed)
         self.finished += 1
 
     def _report(self, progress: Progress) -> None:

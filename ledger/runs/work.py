@@ -4,13 +4,11 @@ from functools import cached_property
 
 from ledger.events import results
 from ledger.events.attachments import ReplyText
-from ledger.events.base import Data
-from ledger.events.dossier import Dossier, StoredRubric
+from ledger.events.dossier import Dossier
 from ledger.events.items import ChecksEvaluated, JudgeRequested, JudgeResponded
-from ledger.events.trail import WITHHELD_AS_ERASED
 from ledger.judges.policy import Policy
 from ledger.judges.protocol import Answer, Failure, Request
-from ledger.reading.reader import Reader
+from ledger.runs.basis import Basis
 from ledger.writer.commit import Commit
 from ledger_scoring.prompt import build_prompt
 
@@ -18,21 +16,19 @@ _ERROR_CHARACTERS = 4000
 
 
 class Work:
-    def __init__(self, log: Reader, dossier: Dossier) -> None:
+    def __init__(self, dossier: Dossier) -> None:
         """Runs the item's checks, which may be slow, so call it outside the write lock."""
         self.dossier, self.trail, self.item = dossier, dossier.trail, dossier.item
-        self._needs_review = results.needs_review(dossier.rubric, self.trail.submitted.data)
+        rubric, submitted = dossier.rubric, self.trail.submitted.data
+        self._needs_review = results.needs_review(rubric, submitted)
         self._checks: ChecksEvaluated | None = None
-        self._can_tally = True
-        if self.item is None or dossier.rubric.text is None:
-            self._take_over_findings(log)
-        elif results.needs_checks(dossier.rubric, self.trail.submitted.data):
-            self._checks = results.checks_event(dossier.rubric.text, self.item)
+        if self.item and rubric.text and results.needs_checks(rubric, submitted):
+            self._checks = results.checks_event(rubric.text, self.item)
 
     @property
     def wants_reply(self) -> bool:
         trail, policy = self.trail, self.dossier.run.policy
-        if not self._needs_review or self.item is None or policy is None or trail.review != trail.seq:
+        if not self._needs_review or self.item is None or policy is None or trail.judged != trail.seq:
             return False
         return not trail.assessed and not trail.too_long and trail.attempts < policy.attempts
 
@@ -73,44 +69,6 @@ class Work:
             commit.extend(self.trail, data)
         return responded
 
-    def outcome(self) -> list[Data]:
-        if not self._can_tally:
-            return [WITHHELD_AS_ERASED]
-        dossier, checks = self.dossier, self._checks
-        events = results.outcome_events(
-            dossier.run, dossier.rubric, self.trail.submitted.data, checks, dossier.judging.trail
-        )
-        return [checks, *events] if checks else events
-
-    def _take_over_findings(self, log: Reader) -> None:
-        """An erased item can be tallied again only if the new rubric asks nothing new of its text."""
-        rubric, submitted = self.dossier.rubric, self.trail.submitted.data
-        if not submitted.has_response:
-            return
-        self._can_tally = False
-        if submitted.cites is None or (self._needs_review and submitted.cites.review is None):
-            return
-        cited = log.trails([submitted.cites.item])[submitted.cites.item]
-        old = log.rubric(cited.submitted.data.rubric)
-        if cited.withheld_as_erased or not set(rubric.terms.fields) <= set(old.terms.fields):
-            return
-        if rubric.terms.has_checks:
-            self._checks = _same_checks(old, rubric, cited.checks.data) if cited.checks else None
-        self._can_tally = rubric.terms.has_checks == (self._checks is not None)
-
-
-def _same_checks(old: StoredRubric, new: StoredRubric, found: ChecksEvaluated) -> ChecksEvaluated | None:
-    """The recorded shares, if each of the new rubric's checks is one that the old rubric had."""
-    if old.registered.checksum == new.registered.checksum:
-        return found
-    if not (old.text and new.text):
-        return None
-    kept = []
-    for before, after, shares in (
-        (old.text.criterion_checks, new.text.criterion_checks, dict(found.criteria)),
-        (old.text.cap_checks, new.text.cap_checks, dict(found.caps)),
-    ):
-        if any(before.get(name) != check for name, check in after.items()):
-            return None
-        kept.append(tuple((name, shares[name]) for name in after))
-    return ChecksEvaluated(criteria=kept[0], caps=kept[1])
+    @property
+    def basis(self) -> Basis:
+        return Basis(self._checks, self.dossier.judging.trail.reviewed, lacks_text=self.item is None)

@@ -71,6 +71,11 @@ class Source:
         """Such a bundle has only a part of each run, and neither its close nor its calibrations."""
         return self.excerpt is not None and self.excerpt.run is None
 
+    @property
+    def only_run(self) -> int | None:
+        """In a bundle of one run, that run. Of any other it holds only what that one cites."""
+        return self.excerpt.run if self.excerpt else None
+
     def head(self) -> Head:
         for _, note, last in self.database.rows(_NEWEST):
             return Head(note, 0 if last is None else last + 1)

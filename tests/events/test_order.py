@@ -82,13 +82,15 @@ ILLEGAL = {
 }
 
 
-def submitted(review=None, erased=None):
-    cites = None if erased is None else items.Citation(item=1, origin=1, review=review, erased=erased)
+def submitted(judged=None, erased=None):
+    cites = None if erased is None else items.Citation(item=1, origin=1, judged=judged, erased=erased)
     return items.ItemSubmitted.model_construct(cites=cites)
 
 
 def assessed(deductions):
-    return items.Assessed.model_construct(deductions=deductions)
+    return items.Assessed.model_construct(
+        deductions=deductions, scores=(), error_rules=(), disposition="answered", truncation_detected=False
+    )
 
 
 def events_of(row):
@@ -101,7 +103,9 @@ def events_of(row):
         return found[which] if found else 0
 
     def response(result, which=-1):
-        return items.JudgeResponded.model_construct(request=seq_of(items.JudgeRequested, which), result=result)
+        return items.JudgeResponded.model_construct(
+            request=seq_of(items.JudgeRequested, which), result=result, model=None
+        )
 
     def validation(result, which=-1):
         return items.ReplyValidated.model_construct(reply=seq_of(items.JudgeResponded, which), result=result)
@@ -120,7 +124,7 @@ def events_of(row):
                 "valid": validation(assessed(0)),
                 "valid2": validation(assessed(2)),
                 "late-valid": validation(assessed(0), 0),
-                "deduction": items.DeductionProposed.model_construct(),
+                "deduction": items.DeductionProposed(category=None, severity=None, first=0, span=None),
                 "checks": items.ChecksEvaluated.model_construct(),
                 "gate": items.GateDecided.model_construct(),
                 "score": items.ScoreFinalized.model_construct(),

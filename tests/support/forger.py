@@ -34,7 +34,7 @@ from tests.support.databases import drop_guards, is_postgres
 TABLES = ("events", "attachments", "checkpoints", "tree", "items", "scores", "appeals")
 CITED_SEQS = {
     "run.opened": ["policy", "rescores", "repeats", "same_items"],
-    "item.submitted": ["rubric", "cites.item", "cites.origin", "cites.review"],
+    "item.submitted": ["rubric", "cites.item", "cites.origin", "cites.judged"],
     "judge.responded": ["request"],
     "reply.validated": ["reply"],
     "score.finalized": ["reply"],
@@ -193,7 +193,7 @@ class Forger:
         run = Run(opened, opened.data.policy and decode(self[opened.data.policy].row()).data)
         rubric = StoredRubric(item.data["rubric"], decode(self[item.data["rubric"]].row()).data, None)
         checks = trail.checks and trail.checks.data
-        given = outcome_events(run, rubric, trail.submitted.data, checks, self._trail(trail.review))
+        given = outcome_events(run, rubric, trail.submitted.data, checks, self._trail(trail.judged).reviewed)
         old = self.find(*_OUTCOME, of=item)
         self.insert(*(Draft(d.type, d.model_dump(mode="json"), item.run, item.seq) for d in given), before=old[0])
         self.remove(*old)
@@ -204,7 +204,7 @@ class Forger:
             statistics = Statistics()
             for item in self.find("item.submitted", of=self[closed.run]):
                 trail = self._trail(item.seq)
-                statistics.add(trail, self._trail(trail.review))
+                statistics.add(trail, self._trail(trail.judged).reviewed)
             closed.data["totals"], closed.content = statistics.totals.model_dump(mode="json"), statistics.encode()
 
     def _trail(self, item):

@@ -406,7 +406,7 @@ def cite(item, /, **cites):
 
 @of_the_rest
 def a_rescore_that_takes_another_runs_reply(f):
-    cite(item := f.item("stricter", "marked"), review=f.item("lucky", "marked"))
+    cite(item := f.item("stricter", "marked"), judged=f.item("lucky", "marked"))
     followed_through(f, item)
     return [("sequence", item), ("recompute", one(f, "judge.requested", f.item("lucky", "marked")))]
 
@@ -414,7 +414,7 @@ def a_rescore_that_takes_another_runs_reply(f):
 @of_the_rest
 def a_rescore_that_takes_another_runs_item(f):
     lucky = f.item("lucky", "marked")
-    cite(item := f.item("late", "plain"), item=lucky, origin=lucky, review=lucky)
+    cite(item := f.item("late", "plain"), item=lucky, origin=lucky, judged=lucky)
     followed_through(f, item)
     return [("sequence", item), ("sequence", f.run("late"))]
 
@@ -428,7 +428,7 @@ def a_rescore_that_takes_another_items_text(f):
 @of_the_rest
 def a_rescore_that_repeats_an_item(f):
     plain = f.item("first", "plain")
-    cite(item := f.item("stricter", "marked"), item=plain, origin=plain, review=plain)
+    cite(item := f.item("stricter", "marked"), item=plain, origin=plain, judged=plain)
     followed_through(f, item)
     return [("sequence", f.run("stricter"))]
 
@@ -471,7 +471,7 @@ def a_rescore_that_asks_anew_for_one_item(f):
         [],
     )
     response.rewrite(reply=canonical(reply(95)).decode())
-    cite(item, review=None)
+    cite(item, judged=None)
     f.insert(request, response, validated, before=one(f, "checks.evaluated", item))
     followed_through(f, item)
     return [("sequence", request)]
@@ -486,7 +486,7 @@ def a_rescore_that_passes_replies_off_as_another_judges(f):
     lineage = run_lineage("1", policy.data["checksum"], [f[items[0].data["rubric"]].data["checksum"]])
     opened |= {"policy": policy.seq, "lineage": lineage}
     followed_through(f, *items)
-    return [("sequence", item) for item in items if item.data["cites"]["review"]]
+    return [("sequence", item) for item in items if item.data["cites"]["judged"]]
 
 
 @of_the_rest
@@ -495,7 +495,7 @@ def an_item_that_cites_one_with_no_outcome_yet(f):
     f.remove(*f.find(*JUDGING, of=item))
     item.content, item.data["cites"] = (
         None,
-        {"item": cited.seq, "origin": cited.seq, "review": cited.seq, "erased": False},
+        {"item": cited.seq, "origin": cited.seq, "judged": cited.seq, "erased": False},
     )
     item.attachment = None
     followed_through(f, item)
@@ -518,7 +518,7 @@ def a_streamed_run_that_counts_its_best_item_twice(f):
     f.remove(*f.find(*JUDGING, of=item))
     f.insert(*f.find(of=item), before=one(f, "run.closed"))
     item.content = item.attachment = None
-    item.data["cites"] = {"item": best.seq, "origin": best.seq, "review": best.seq, "erased": False}
+    item.data["cites"] = {"item": best.seq, "origin": best.seq, "judged": best.seq, "erased": False}
     followed_through(f, item)
     return [("sequence", item)]
 

@@ -56,7 +56,7 @@ def _of_the_item(before: Dossier, after: Dossier) -> Iterator[tuple[CauseKind, C
                 yield "items", Change(name, None, None)
         if (old.truncated, old.generation_error) != (new.truncated, new.generation_error):
             yield "items", Change("truncated or generation_error", None, None)
-    if before.trail.review != after.trail.review:
+    if before.trail.judged != after.trail.judged:
         if _findings(before) != _findings(after):
             yield "replies", Change("findings", None, None)
         old_model, new_model = before.judging.trail.answered_by, after.judging.trail.answered_by
@@ -65,5 +65,5 @@ def _of_the_item(before: Dossier, after: Dossier) -> Iterator[tuple[CauseKind, C
 
 
 def _findings(dossier: Dossier) -> object:
-    judged = dossier.judging.trail
-    return judged.assessed, [event.data for event in judged.proposals]
+    reviewed = dossier.judging.trail.reviewed
+    return reviewed.review if reviewed else None

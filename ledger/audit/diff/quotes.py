@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from ledger.audit.diff.model import CategoryDiff, Quote, Regraded
 from ledger.events.dossier import Dossier
-from ledger.events.items import Evidence
 from ledger_scoring.findings import Span
 
 
@@ -33,9 +32,9 @@ class QuoteChanges(NamedTuple):
 def _marks(dossier: Dossier) -> list[_Mark]:
     """The verified deductions, by where they end, in which order a greedy matching is the largest."""
     marks = [
-        _Mark(proposal.data.category, gate.data.of.span, proposal.data.severity)
-        for proposal, gate in zip(dossier.judging.trail.proposals, dossier.trail.gates, strict=False)
-        if isinstance(gate.data.of, Evidence) and gate.data.of.span and proposal.data.category
+        _Mark(proposal.category, ruling.span, proposal.severity)
+        for proposal, ruling in dossier.rulings()
+        if ruling.span and proposal.category
     ]
     return sorted(marks, key=lambda mark: (mark.span.end, mark.span.start))
 
@@ -72,7 +71,7 @@ class Overlap:
         if before.same_text_as(after):
             identical = _take_pairs(old, new, eq)
             overlapping = _take_pairs(old, new, _Mark.same_quote) + _take_pairs(old, new, _Mark.meets)
-            separate = before.trail.review != after.trail.review
+            separate = before.trail.judged != after.trail.judged
             if separate and all(each.judging.trail.assessed and each.trail.score for each in (before, after)):
                 shared = [mark.category for mark, _ in (*identical, *overlapping)]
                 self.reviewed += 1

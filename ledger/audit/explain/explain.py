@@ -83,7 +83,7 @@ def _appeal(log: ProvedLog, event: Appeal, *, erased: bool) -> AppealLine:
 def other_scores(log: ProvedLog, dossier: Dossier, *, latest: int | None = None) -> list[OtherScore]:
     """The item in other runs: those that cite it, and those that have an item of the same id."""
     trail, text = dossier.trail, dossier.text
-    if log.source.excerpt and log.source.excerpt.run is not None:
+    if log.source.only_run is not None:
         return []
     seqs = (
         find.items_named(log.source, text.id, log.size) if text else find.items_from(log.source, trail.origin, log.size)

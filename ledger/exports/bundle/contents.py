@@ -4,17 +4,15 @@ import json
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from functools import partial
-from tempfile import TemporaryFile
 from typing import IO, Any
 
-from ledger.errors import StorageError
 from ledger.events.codec import decode
 from ledger.events.governance import ContestRefused, ItemErased, ScoreContested, ScoreOverridden
 from ledger.events.items import ItemSubmitted
 from ledger.exports.tables.columns import Layout
 from ledger.exports.tables.delimited import csv_lines
+from ledger.files.temporary import reporting_a_full_disk, temporary_file
 from ledger.reading.dossiers import dossiers
 from ledger.reading.proved import ProvedLog
 from ledger.reading.records import Record
@@ -58,7 +56,7 @@ class Contents:
         """Each item that people contested or decided on, with whether an appeal waits for an answer."""
         self.erased: Counter[int] = Counter()
         """How many items each erasure took."""
-        only = log.source.excerpt.run if log.source.excerpt else None
+        only = log.source.only_run
         for row in log.scan():
             seq, name, run, item, _ = row
             if item is None or run is None or only not in (None, run):
@@ -76,24 +74,16 @@ class Contents:
 
     def score_files(self) -> Iterator[tuple[str, Iterable[bytes]]]:
         """Read each to its end before asking for the next: both come from one pass over the items."""
-        with _temporary(), TemporaryFile() as spool:
+        with temporary_file() as spool:
             yield SCORES_CSV, csv_lines(Layout.of(self.log, self.rubrics), self._records(spool))
             yield SCORES_JSONL, spool
 
     def _records(self, spool: IO[bytes]) -> Iterator[Record]:
-        with _temporary():
+        with reporting_a_full_disk():
             for record in map(Record.of, dossiers(self.log, self.seqs())):
                 spool.write(_json_line(record))
                 yield record
             spool.seek(0)
-
-
-@contextmanager
-def _temporary() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise StorageError(f"a temporary file could not be written: {error.strerror}") from None
 
 
 def _json_line(record: Record) -> bytes:

@@ -108,8 +108,8 @@ class Selection:
         if cites := submitted.data.cites:
             self._marks[cites.item] |= _EVENT
             self._marks[cites.origin] |= _EVENT | _TEXT
-            if cites.review is not None:
-                self._marks[cites.review] |= _EVENT | _TEXT | _REPLIES
+            if cites.judged is not None:
+                self._marks[cites.judged] |= _EVENT | _TEXT | _REPLIES
             self._start = min(self._start, cites.origin)
 
     def _take_run(self, seq: int) -> None:

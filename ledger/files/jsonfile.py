@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ledger.errors import InputError
-from ledger.files.jsonl import parse_object
+from ledger.files.jsonl import check_size, parse_object
 from ledger.files.text import quoted, read_text
 from ledger_scoring import limits
 from ledger_scoring.strict_json import Number
@@ -51,7 +51,8 @@ class JsonFile:
             if (start := self._after(_COMMA, at)) == end:
                 return
             at = self._decode(start)[1]
-            yield row, parse_object(self._text[start:at], limits.ITEM_BYTES, "an item", self._name, row)
+            check_size(text := self._text[start:at], limits.ITEM_BYTES, "an item", self._name, row)
+            yield row, parse_object(text, self._name, row)
 
     def _decode(self, start: int) -> tuple[Any, int]:
         try:

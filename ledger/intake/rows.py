@@ -6,7 +6,7 @@ from pathlib import Path
 from ledger.errors import InputError
 from ledger.files.delimited import DelimitedFile, Dialect
 from ledger.files.jsonfile import JsonFile
-from ledger.files.jsonl import read_jsonl
+from ledger.files.jsonl import object_lines, parse_object
 from ledger.files.text import open_text, quoted, unreadable
 from ledger.intake.columns import Columns, Required
 from ledger.intake.options import ReadOptions
@@ -30,7 +30,9 @@ def read_rows(path: Path, options: ReadOptions, required: Required) -> Iterator[
 
 
 def _jsonl(path: Path, options: ReadOptions, columns: Columns) -> Iterator[Row]:
-    return columns.rows(path, read_jsonl(path, limits.ITEM_BYTES, "an item", options.encoding))
+    hint = "An array, or objects of several lines, need the extension .json"
+    lines = object_lines(path, limits.ITEM_BYTES, "an item", hint=hint, encoding=options.encoding)
+    return columns.rows(path, ((row, parse_object(line, path, row)) for row, line in lines))
 
 
 def _json(path: Path, options: ReadOptions, columns: Columns) -> Iterator[Row]:

@@ -4,24 +4,23 @@ import json
 import re
 import sqlite3
 from collections.abc import Iterator
-from functools import partial
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, Self
 
 from ledger.errors import InputError, StorageError
-from ledger.files.text import open_text
+from ledger.files.jsonl import object_lines
+from ledger.files.text import too_large
 from ledger.judges.policy import MOST_ATTEMPTS, Policy
 from ledger.judges.protocol import Answer
 from ledger.judges.replies import FINISHES
-from ledger_scoring.limits import MIB, NESTING, REPLY_BYTES
+from ledger_scoring.limits import NESTING, REPLY_BYTES
 from ledger_scoring.reply import Finish
 from ledger_scoring.spec import nearest
 from ledger_scoring.strict_json import Number
 
 _FIELDS = ["id", "reply", "finish_reason", "rubric_checksum"]
-_LONGEST_LINE = 6 * REPLY_BYTES  # `\u0000` takes six characters for one byte.
-_TOO_LARGE = f"larger than the limit of {REPLY_BYTES // MIB} MiB for a reply"
+_TO_LINES = "Write each reply with its id on one line, with no array around them"
 _CHECKSUM = re.compile(r"[0-9a-fA-F]{64}")
 _BEFORE_VALUE = re.compile(r'\s*[{,]\s*"(?:[^"\\]|\\.)*"\s*:\s*')
 # Lenient on purpose: a repeated key or a NaN in a reply is that item's rejection, and no fault of the file.
@@ -82,28 +81,22 @@ class RecordedJudge:
             raise InputError.at(path, problem, row=found[0], field="id")
 
     def _rows(self, path: Path) -> Iterator[_Row]:
-        with open_text(path) as file:
-            for number, line in enumerate(iter(partial(file.readline, _LONGEST_LINE), ""), start=1):
-                if not line.isspace():
-                    row = _row(path, number, line)
-                    self._hash.update(ascii(row[1:]).encode())
-                    yield row
+        for number, line in object_lines(path, REPLY_BYTES, "a reply", hint=_TO_LINES, encoding=None):
+            row = _row(path, number, line)
+            self._hash.update(ascii(row[1:]).encode())
+            yield row
 
 
 def _row(path: Path, number: int, line: str) -> _Row:
     def refused(problem: str, field: str | None = None) -> InputError:
         return InputError.at(path, problem, row=number, field=field)
 
-    if len(line) == _LONGEST_LINE:
-        raise refused(_TOO_LARGE)
     try:
         pairs = _DECODER.decode(line)
     except json.JSONDecodeError as error:
-        raise refused(f"not valid JSON: {error.msg} (column {error.pos + 1}); each line must be one object") from None
+        raise refused(f"not valid JSON: {error.msg} (column {error.colno}); each line must be one object") from None
     except RecursionError:
         raise refused(f"nested deeper than the limit of {NESTING} levels") from None
-    if not isinstance(pairs, tuple):
-        raise refused("each line must be one JSON object")
 
     fields: dict[str, Any] = {}
     for key, value in pairs:
@@ -124,7 +117,7 @@ def _row(path: Path, number: int, line: str) -> _Row:
         raise refused("is required, as text, an object or null", "reply")
     data = None if reply is None else _bytes(reply)
     if data and len(data) > REPLY_BYTES:
-        raise refused(_TOO_LARGE, "reply")
+        raise refused(too_large(REPLY_BYTES, "a reply"), "reply")
     finish = "stop" if reason is None else FINISHES.get(str(reason).lower())
     if finish is None:
         raise refused(f"must be one of {', '.join(FINISHES)}", "finish_reason")

@@ -95,6 +95,7 @@ PAST_A_LIMIT = {
     ),
     "reply": ("replies", REPLY, lambda: save(Path("a.jsonl"), [{"id": "item-0", "reply": "x" * (REPLY_BYTES + 1)}])),
     "endless reply": ("replies", REPLY, lambda: endless("a.jsonl", '{"id": "item-0", "reply": "')),
+    "reply values": ("replies", REPLY, lambda: text("a.jsonl", '{"reply": {"a": [' + "1," * 20 * MIB + "1]}}")),
     "rubric size": ("rubric", RUBRIC, lambda: text("a.yaml", "guidance: " + "x" * RUBRIC_BYTES)),
     "rubric entries": ("rubric", f"{RUBRIC_ENTRIES}", lambda: criteria(*(f"c{n}" for n in range(RUBRIC_ENTRIES + 1)))),
     "rubric id": ("rubric", f"{ID_BYTES} bytes", lambda: criteria("c" * (ID_BYTES + 1))),

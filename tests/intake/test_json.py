@@ -59,6 +59,7 @@ def test_forms_that_people_save(tmp_path, name, text):
     ("name", "text", "message"),
     [
         ("a.jsonl", '{"response": "a"}\n\n{"response": "b', "row 3: not valid JSON"),
+        ("a.jsonl", '{"response": "a"\n', "row 1: not valid JSON: Expecting ',' delimiter (column 17)"),
         ("a.jsonl", '{"response": "a", "response": "b"}', "row 1: the key 'response' appears twice"),
         ("a.jsonl", '{"response": NaN}', "row 1: NaN is not JSON"),
         ("a.jsonl", '[\n{"response": "a"}\n]', "need the extension .json"),

@@ -84,17 +84,25 @@ def test_the_digest_follows_the_replies_and_the_policy_follows_nothing(recorded)
     first, second = '{"id": "a", "reply": "é"}', '{"id": "a", "reply": null}'
     plain = identity(first, second)
     assert identity(first, "", second, " ", name="other.txt", end="\r\n", saved_as="utf-8-sig") == plain
+    assert identity(first, "\ufeff" + second) == plain
     changes = ('"a"', '"b"'), ("null", '""'), ("}", ', "finish_reason": "length"}')
     others = [identity(second, first), identity(first), *(identity(first, second.replace(*edit)) for edit in changes)]
     assert {policy for policy, _ in others} == {plain[0]}
     assert len({plain, *others}) == 6
 
 
+def test_the_digest_is_pinned_since_a_run_is_found_again_by_it(recorded):
+    last = json.dumps({"id": "é", "reply": None, "finish_reason": "length", "rubric_checksum": "0" * 64})
+    with recorded('{"id": 1.10, "reply": {"a": 1.0}}', last) as judge:
+        assert judge.digest == "b1b3919c306b7e2bc633b38cd1a009fe17d308ff88ab7f01ac6377fc139a00dc"
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ('{"id": "b", "reply": ', "row 3: not valid JSON"),
-        ('[["id", "b"]]', "row 3: each line must be one JSON object"),
+        ('{"id": "b", "reply": \n', r"row 3: not valid JSON: Expecting value \(column 22\)"),
+        ('[{"id": "b", "reply": "x"}]', "row 3: each line must be one JSON object, not .* no array around"),
+        ('{\n"id": "b", "reply": "x"}', "row 3: each line must be one JSON object, not .* on one line"),
         ('{"reply": "x"}', "row 3, field id: is required"),
         ('{"id": NaN, "reply": "x"}', "row 3, field id"),
         ('{"id": " ", "reply": "x"}', "row 3, field id"),

@@ -19,8 +19,6 @@ _NEW_VERSION = "An id and a version name one rubric for ever, so give one of the
 
 def load_rubric(path: Path) -> Rubric:
     document = read_document(path, "a rubric")
-    if document.value is None:
-        raise InputError.at(path, "is empty")
     try:
         return Rubric.parse(document.value)
     except RubricError as error:

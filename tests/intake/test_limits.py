@@ -4,7 +4,7 @@ import tracemalloc
 import pytest
 
 from ledger.errors import InputError
-from ledger.files import documents, jsonfile, xlsx, xlsx_guards
+from ledger.files import jsonfile, xlsx, xlsx_guards, yamlfile
 from ledger.intake.batch import load_batch
 from ledger.intake.options import ReadOptions
 from ledger.intake.rubrics import load_rubric
@@ -86,7 +86,7 @@ def laughs(form):
     ids=["size", "aliases", "merges", "cycle", "depth", "count"],
 )
 def test_the_limits_of_a_rubric_file(tmp_path, monkeypatch, text, message):
-    monkeypatch.setattr(documents, "YAML_VALUES", 1000)
+    monkeypatch.setattr(yamlfile, "YAML_VALUES", 1000)
     with pytest.raises(InputError, match=message):
         load_rubric(write(tmp_path / "a.yaml", text))
 

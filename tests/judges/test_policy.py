@@ -95,6 +95,7 @@ def test_the_endpoint_in_effect_is_recorded_without_its_credentials(read, monkey
     ("text", "message"),
     [
         ("", "is empty"),
+        ("# Nothing yet", "is empty"),
         ("model: m", "field provider: is required"),
         ("provider: openai", "field model: is required"),
         ("provider: ollama\nmodel: m", "row 1, field provider: must be openai or anthropic"),
@@ -160,10 +161,10 @@ def test_a_bad_judge_is_refused(spec, base_url, message):
     assert "hunter2" not in str(raised.value)
 
 
-def test_resolving_needs_no_key_and_imports_no_sdk():
+def test_resolving_needs_no_key_and_imports_no_heavy_library():
     program = (
         "import sys; from ledger.judges.resolve import resolve_judge\n"
         "resolve_judge('openai:m').policy.checksum, resolve_judge('anthropic:m').policy.checksum\n"
-        "print(sorted({'openai', 'anthropic', 'httpx2'} & set(sys.modules)))"
+        "print(sorted({'openai', 'anthropic', 'httpx2', 'ruamel.yaml'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "[]"

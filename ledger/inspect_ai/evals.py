@@ -16,9 +16,10 @@ from inspect_ai.scorer import Score
 from inspect_ai.solver import TaskState
 
 from ledger.errors import InputError, LedgerError
-from ledger.inspect_ai.samples import Fields, fields_of, item_id, item_of
+from ledger.inspect_ai.samples import Fields, fields_of, item_of
 from ledger.inspect_ai.scorer import KEY
 from ledger.inspect_ai.settings import Settings
+from ledger.intake.inspect_log import item_id
 from ledger.runs.stream import Stream
 from ledger_scoring.item import Item
 

@@ -59,7 +59,7 @@ class _Error(Foreign):
     message: str
 
 
-class _Sample(Foreign):
+class Sample(Foreign):
     id: Any
     epoch: Whole
     input: str | list[_Message]
@@ -91,6 +91,10 @@ class _Header(Foreign):
     samples: list[Any] | None = None
     """Only in a JSON log."""
 
+    @property
+    def epochs(self) -> int:
+        return self.eval.config.epochs or 1
+
 
 def read_eval_log(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
     """A `.eval` file: a zip with a header and a member for each sample."""
@@ -104,17 +108,23 @@ def read_eval_log(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
         names = _sample_names(path, header, list(members))
         _check_complete(path, header, len(names))
         for number, name in enumerate(names, start=1):
-            yield number, _fields(header, _Sample.of(_read_member(path, archive, members[name]), path, number))
+            sample = Sample.of(_read_member(path, archive, members[name]), path, number)
+            yield number, sample_fields(sample, header.eval.model, header.epochs)
 
 
 def read_json_log(path: Path, document: object) -> Iterator[tuple[int, dict[str, Any]]]:
     header = _Header.of(document, path)
     _check_complete(path, header, len(header.samples or ()))
     for number, sample in enumerate(header.samples or (), start=1):
-        yield number, _fields(header, _Sample.of(sample, path, number))
+        yield number, sample_fields(Sample.of(sample, path, number), header.eval.model, header.epochs)
 
 
-def _fields(header: _Header, sample: _Sample) -> dict[str, Any]:
+def item_id(sample: int | str, epoch: int, epochs: int) -> str:
+    return f"{sample}/{epoch}" if epochs > 1 else str(sample)
+
+
+def sample_fields(sample: Sample, model: str, epochs: int) -> dict[str, Any]:
+    """The scorer uses this too, so a sample is the same item during its eval as from the log."""
     output, name = sample.output or _Output(), as_text(sample.id)
     stop = output.choices[0].stop_reason if output.choices else None
     response = output.completion or (output.choices[0].message.answer if output.choices else None)
@@ -128,9 +138,9 @@ def _fields(header: _Header, sample: _Sample) -> dict[str, Any]:
         prompt = "\n\n".join(message.turn for message in sample.input)
         prompt = prompt.removeprefix("user: ") if len(sample.input) == 1 else prompt
     fields = {
-        "id": name if (header.eval.config.epochs or 1) == 1 else f"{name}/{sample.epoch}",
+        "id": item_id(name, sample.epoch, epochs),
         "prompt_id": name,
-        "model": header.eval.model,
+        "model": model,
         "prompt": prompt,
         "response": response,
         "truncated": stop in ("max_tokens", "model_length") or sample.limit is not None,
@@ -155,7 +165,7 @@ def _sample_names(path: Path, header: _Header, names: list[str]) -> list[str]:
 
 def _check_complete(path: Path, header: _Header, count: int) -> None:
     """The samples that a broken run never reached would otherwise drop out of the mean unseen."""
-    planned = len(header.eval.dataset.sample_ids or ()) * (header.eval.config.epochs or 1)
+    planned = len(header.eval.dataset.sample_ids or ()) * header.epochs
     if header.status != "success" and not 0 < planned <= count:
         problem = f"its status is {quoted(header.status)}, with {count:,} of {planned:,} samples"
         raise InputError.at(path, f"{problem}. Finish it with `inspect eval-retry`")

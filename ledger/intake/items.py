@@ -30,12 +30,11 @@ _FLAGS = {
 _PLACEHOLDERS = frozenset({"na", "n/a", "#n/a", "<na>", "nan", "null", "none", "nil", "-", "\\n", "{}", "[]"})
 
 
-def item_from(fields: Mapping[str, object], rubric: Rubric | None = None, *, source: str = "item") -> Item:
-    """One mapping as an item, checked against the rubric if one is given. `source` names it in an error."""
-    (row,) = Columns({}, REQUIRED).rows(source, [(None, _as_json(fields, source, None))])
+def item_from(fields: Mapping[str, object], rubric: Rubric, renames: Mapping[str, str], source: str) -> Item:
+    """One mapping as an item that the rubric can score. `source` names it in an error."""
+    (row,) = Columns(renames, REQUIRED).rows(source, [(None, _as_json(fields, source, None))])
     item = read_item(row, default_id="1")
-    if rubric:
-        check_fields(row, item, rubric)
+    check_fields(row, item, rubric)
     return item
 
 

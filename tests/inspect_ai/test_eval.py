@@ -224,6 +224,11 @@ def test_a_sample_that_lacks_a_field_of_the_rubric_is_named(job):
     assert "sample s0, field reference" in evals.run(evals.samples(1)).error.message
 
 
+def test_a_sample_that_lacks_a_mapped_field_is_named(job):
+    log = evals.run(evals.samples(1), evals.scorer(map={"reference": "answer"}))
+    assert "sample s0: no column 'answer'" in log.error.message
+
+
 def test_a_key_in_a_samples_error_is_not_stored(job, monkeypatch):
     def outputs(*_):
         raise RuntimeError("made-up-key-0123456789 was refused")

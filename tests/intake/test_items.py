@@ -5,13 +5,16 @@ from decimal import Decimal
 import numpy as np
 import pytest
 
-from ledger.errors import InputError
-from ledger.intake.items import item_from
 from ledger_scoring.item import Item
 from ledger_scoring.rubric import Rubric
 from tests.intake.loading import DEFINITION, jsonl, load, refusal, write
 
 VERIFYING = {**DEFINITION, "verification": {"fields": ["reference"]}}
+
+
+def item_from(fields):
+    (item,) = load([fields])
+    return item
 
 
 def test_every_field_is_read_under_any_spelling_of_its_name():
@@ -133,5 +136,3 @@ def test_a_missing_verification_field_needs_a_cap():
     rows = [{"response": "r", "Reference": "x"}, {"response": None}, {"response": ""}, {"response": "r"}]
     assert "row 4, field reference: is missing or blank" in refusal(rows, [strict])
     assert len(load(rows, [Rubric.parse({**VERIFYING, "caps": [cap]})])) == 4
-    with pytest.raises(InputError, match="sample 7, field reference"):
-        item_from({"response": "r"}, strict, source="sample 7")

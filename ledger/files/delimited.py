@@ -14,7 +14,7 @@ from ledger_scoring import limits
 
 _HEAD = 1 << 18
 _LONGEST_ROW = 2 * limits.ITEM_BYTES + limits.MIB  # A quote is written twice.
-_SEP_LINE = re.compile(r'\s*"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
+_SEP_LINE = re.compile(r'\s*"?sep=([^"\n])"?[,;\t]*\n', re.IGNORECASE)
 
 
 class Line(NamedTuple):

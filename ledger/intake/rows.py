@@ -52,7 +52,9 @@ def _delimited(path: Path, options: ReadOptions, columns: Columns) -> Iterator[R
             if other.number == header.number and other.cells != header.cells:
                 problem = f"could be split at {delimiter!r} or at {mark!r}. Put a line `sep={delimiter}` at the top"
                 raise InputError.at(path, problem, row=header.number)
-        exact = next(line for line in table.preview(Dialect(delimiter, padded=False)) if line.number == header.number)
+        # A quote that a title leaves open can swallow the header. Reading the file then says so.
+        unpadded = table.preview(Dialect(delimiter, padded=False))
+        exact = next((line for line in unpadded if line.number == header.number), header)
         dialect = Dialect(delimiter, padded=len(exact.cells) > 1 and all(name[:1] == " " for name in exact.cells[1:]))
         yield from table_rows(path, table.lines(dialect), header, columns, ragged=False)
 

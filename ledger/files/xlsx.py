@@ -91,7 +91,8 @@ class _Reader:
 def _problem(cell: Any, text: str) -> str | None:
     if cell.data_type == "e":
         return f"cell {cell.coordinate} holds the error {quoted(text)}"
-    if len(text) == _CUT_AT:
+    # Excel counts an emoji as two characters, and libraries count it as one.
+    if _CUT_AT in (len(text), len(text.encode("utf-16-le", "surrogatepass")) // 2):
         return f"cell {cell.coordinate} has exactly {_CUT_AT:,} characters, where spreadsheets cut text off. {INSTEAD}"
     return None
 

@@ -90,6 +90,8 @@ def test_a_formula_that_is_typed_as_text_needs_a_value_too(tmp_path):
         (["a", "=1+1"], "row 2: cell B2 is a formula with no saved value"),
         (["a", "#NAME?"], "row 2: cell B2 holds the error '#NAME?'"),
         (["a", "x" * 40_000], "row 2: cell B2 has exactly 32,767 characters"),
+        (["a", "😀" + "x" * 40_000], "row 2: cell B2 has exactly 32,767 characters"),
+        (["a", "😀" + "x" * 32_765], "row 2: cell B2 has exactly 32,767 characters"),
         (["a", "b", None, "c"], "row 2: 'c' is in column 4, which has no name"),
     ],
 )

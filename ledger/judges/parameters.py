@@ -10,6 +10,8 @@ from ledger.events.runs import Provider
 from ledger_scoring import strict_json
 from ledger_scoring.spec import fault
 
+SERVED = ("openai", "anthropic")
+"""The providers that are asked over HTTP."""
 ANTHROPIC_MAX_TOKENS = 8192
 """Anthropic has no default of its own. Thinking counts towards it."""
 KEY_SHAPE = re.compile(r"\bsk-[\w-]{20,}")
@@ -40,7 +42,7 @@ def checked_parameters(given: dict[str, Any], provider: Provider | None) -> dict
     except (TypeError, ValueError, RecursionError):
         raise fault("may hold only text, decimal numbers, true, false, null, lists and mappings") from None
     _refuse_credentials(parameters)
-    if provider not in ("openai", "anthropic"):
+    if provider not in SERVED:
         return parameters
     if reserved := sorted(parameters.keys() & _RESERVED):
         raise fault(_RESERVED[reserved[0]], reserved[0])

@@ -19,7 +19,7 @@ from pydantic import (
 from ledger.events.base import NAME_CHARACTERS, is_name
 from ledger.events.items import Usage
 from ledger.events.runs import Provider
-from ledger.judges.parameters import checked_parameters
+from ledger.judges.parameters import SERVED, checked_parameters
 from ledger.judges.urls import origin, public_url
 from ledger_scoring import strict_json
 from ledger_scoring.exact import write_exact
@@ -107,7 +107,7 @@ class Policy(Spec):
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:
-        if self.provider in ("openai", "anthropic") and self.model is None:
+        if self.provider in SERVED and self.model is None:
             raise fault("is required", "model")
         if self.provider == "anthropic" and self.reply_format == "json":
             raise fault("Anthropic has no plain JSON mode; use schema or text", "reply_format")

@@ -1,5 +1,6 @@
 """From what the user names to a judge. Nothing here needs a key, imports an SDK or makes a call."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 
@@ -7,6 +8,7 @@ from pydantic import ValidationError
 
 from ledger.errors import InputError
 from ledger.files.documents import read_document
+from ledger.judges.parameters import SERVED
 from ledger.judges.policy import Policy
 from ledger.judges.protocol import LiveJudge
 from ledger.judges.recorded import RecordedJudge
@@ -15,28 +17,30 @@ from ledger_scoring.rubric_errors import RubricError
 
 JudgeSpec = str | Path | Policy | Callable[..., object]
 
-_SERVED = ("openai", "anthropic")
 _FORMS = "a judge is openai:MODEL, anthropic:MODEL, recorded:FILE or a policy file (.yaml or .json)"
-_NOT_SERVED = "must be openai or anthropic; give recorded replies as recorded:FILE, and a function as itself"
+_NOT_SERVED = (
+    "must be openai or anthropic, in lower case. Write openai for any compatible server; "
+    "give recorded replies as recorded:FILE, and a function as itself"
+)
 
 
 def resolve_judge(spec: JudgeSpec, *, base_url: str | None = None) -> LiveJudge | RecordedJudge:
     """Raises InputError. `base_url` outranks the policy's endpoint, which outranks the provider's variable."""
     provider, colon, rest = spec.partition(":") if isinstance(spec, str) else ("", "", "")
     provider, rest = provider.strip().lower() if colon else "", rest.strip()
-    if provider in (*_SERVED, "recorded") and not rest:
+    if provider in (*SERVED, "recorded") and not rest:
         raise InputError(f"nothing follows {provider}: in the judge; {_FORMS}")
     if base_url and (provider == "recorded" or callable(spec)):
         raise InputError("--base-url applies only to an openai or anthropic judge")
 
     if provider == "recorded":
-        return RecordedJudge(Path(rest).expanduser())
-    if provider in _SERVED:
+        return RecordedJudge(Path(os.path.expanduser(rest)))  # noqa: PTH111 - Path's raises for `~name.jsonl`.
+    if provider in SERVED:
         return _served(_default_policy(provider, rest), base_url)
     if isinstance(spec, str | Path):
         return _served(_read_policy(Path(spec)), base_url)
     if isinstance(spec, Policy):
-        if spec.provider not in _SERVED:
+        if spec.provider not in SERVED:
             raise InputError(f"the judge's provider: {_NOT_SERVED}")
         return _served(spec, base_url)
     if callable(spec):
@@ -74,6 +78,6 @@ def _read_policy(path: Path) -> Policy:
         found = RubricError.of(error)
         wrong_provider = error.errors()[0]["type"] == "literal_error" and found.path == ("provider",)
         raise document.error(found.path, _NOT_SERVED if wrong_provider else found.problem) from None
-    if policy.provider not in _SERVED:
+    if policy.provider not in SERVED:
         raise document.error(["provider"], _NOT_SERVED)
     return policy

@@ -13,7 +13,7 @@ from ledger.judges.urls import with_public_urls
 
 _MARK = "[redacted]"
 _MESSAGE_CHARACTERS = 2000
-_SECRET_VARIABLE = re.compile(r"(^|_)(KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
+_SECRET_VARIABLE = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
 
 
 class Redactor:

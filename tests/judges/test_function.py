@@ -88,8 +88,9 @@ def test_whatever_it_raises_is_a_failure(error, is_async):
     assert type(error).__name__ in failure.message
 
 
-def test_credentials_are_taken_out_of_what_it_raises_and_returns(monkeypatch):
-    monkeypatch.setenv("TEAM_API_KEY", KEY)
+@pytest.mark.parametrize("variable", ["TEAM_API_KEY", "TEAM_APIKEY", "PGPASSWORD", "authToken"])
+def test_credentials_are_taken_out_of_what_it_raises_and_returns(monkeypatch, variable):
+    monkeypatch.setenv(variable, KEY)
     error = ValueError(f"{KEY} or sk-{'a' * 30} failed at postgresql://u:hunter2@localhost/db?token=hunter2")
     assert ask(resolve_judge(raising(error))).message == (
         "ValueError: [redacted] or [redacted] failed at postgresql://localhost/db"

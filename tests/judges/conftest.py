@@ -6,9 +6,9 @@ from tests.support.judge_server import JudgeServer
 
 
 @pytest.fixture(autouse=True)
-def _no_real_provider(monkeypatch):
+def _no_proxy(monkeypatch):
     for name in list(os.environ):
-        if name.startswith(("OPENAI_", "ANTHROPIC_")) or name.lower().endswith("_proxy"):
+        if name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
 
 

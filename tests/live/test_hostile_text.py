@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from base64 import b64encode
 from pathlib import Path
 
 import pytest
@@ -77,7 +78,11 @@ def test_a_credential_is_sent_but_never_stored_or_shown(each_sdk, monkeypatch, g
     shown += [each_sdk.run("--base-url", url), cli("explain", "run-1", "item-0", "--raw"), cli("events")]
 
     call = each_sdk.server.calls[0]
-    assert call.query or call.headers["authorization"]
+    basic = b64encode(f"user:{SECRET}".encode()).decode()
+    sent = {"key": f"Bearer {SECRET}", "password": f"Basic {basic}", "query": SECRET}
+    assert (call.query.get("key") or call.headers["authorization"]) == sent[given_as]
     assert "[redacted] is not valid" in shown[0].err
     assert "I was sent [redacted]" in (stored := everything_stored())
-    assert SECRET not in stored + "".join(ran.out + ran.err for ran in shown)
+    everything = stored + "".join(ran.out + ran.err for ran in shown)
+    assert SECRET not in everything
+    assert basic not in everything

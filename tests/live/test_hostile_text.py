@@ -82,7 +82,8 @@ def test_a_credential_is_sent_but_never_stored_or_shown(each_sdk, monkeypatch, g
     sent = {"key": f"Bearer {SECRET}", "password": f"Basic {basic}", "query": SECRET}
     assert (call.query.get("key") or call.headers["authorization"]) == sent[given_as]
     assert "[redacted] is not valid" in shown[0].err
-    assert "I was sent [redacted]" in (stored := everything_stored())
+    stored = everything_stored()
+    assert "I was sent [redacted]" in stored
     everything = stored + "".join(ran.out + ran.err for ran in shown)
     assert SECRET not in everything
     assert basic not in everything

@@ -6,7 +6,7 @@ from pathlib import Path
 from ledger.errors import InputError
 from ledger.files.delimited import DelimitedFile, Dialect
 from ledger.files.jsonfile import JsonFile
-from ledger.files.jsonl import read_jsonl
+from ledger.files.jsonl import object_lines, parse_object
 from ledger.files.text import open_text, quoted, unreadable
 from ledger.intake.columns import Columns, Required
 from ledger.intake.options import ReadOptions
@@ -30,7 +30,9 @@ def read_rows(path: Path, options: ReadOptions, required: Required) -> Iterator[
 
 
 def _jsonl(path: Path, options: ReadOptions, columns: Columns) -> Iterator[Row]:
-    return columns.rows(path, read_jsonl(path, limits.ITEM_BYTES, "an item", options.encoding))
+    hint = "An array, or objects of several lines, need the extension .json"
+    lines = object_lines(path, limits.ITEM_BYTES, "an item", hint=hint, encoding=options.encoding)
+    return columns.rows(path, ((row, parse_object(line, path, row)) for row, line in lines))
 
 
 def _json(path: Path, options: ReadOptions, columns: Columns) -> Iterator[Row]:
@@ -50,7 +52,9 @@ def _delimited(path: Path, options: ReadOptions, columns: Columns) -> Iterator[R
             if other.number == header.number and other.cells != header.cells:
                 problem = f"could be split at {delimiter!r} or at {mark!r}. Put a line `sep={delimiter}` at the top"
                 raise InputError.at(path, problem, row=header.number)
-        exact = next(line for line in table.preview(Dialect(delimiter, padded=False)) if line.number == header.number)
+        # A quote that a title leaves open can swallow the header. Reading the file then says so.
+        unpadded = table.preview(Dialect(delimiter, padded=False))
+        exact = next((line for line in unpadded if line.number == header.number), header)
         dialect = Dialect(delimiter, padded=len(exact.cells) > 1 and all(name[:1] == " " for name in exact.cells[1:]))
         yield from table_rows(path, table.lines(dialect), header, columns, ragged=False)
 

@@ -95,9 +95,11 @@ def test_the_endpoint_in_effect_is_recorded_without_its_credentials(read, monkey
     ("text", "message"),
     [
         ("", "is empty"),
+        ("# Nothing yet", "is empty"),
         ("model: m", "field provider: is required"),
         ("provider: openai", "field model: is required"),
         ("provider: ollama\nmodel: m", "row 1, field provider: must be openai or anthropic"),
+        ("provider: OPENAI\nmodel: m", "row 1, field provider: must be openai or anthropic, in lower case"),
         ("provider: recorded", "row 1, field provider: must be openai or anthropic"),
         (OPENAI + "atempts: 2", "row 3, field atempts: unknown key; did you mean 'attempts'?"),
         (OPENAI + "temperature: 0", "row 3, field temperature: belongs under parameters"),
@@ -148,6 +150,7 @@ def test_ordinary_parameters_are_not_taken_for_credentials():
         ("openai:" + "m" * 201, None, "at most 200 characters"),
         ("replies.jsonl", None, "recorded:replies.jsonl"),
         ("recorded:absent.jsonl", None, "absent.jsonl: No such file"),
+        ("recorded:~absent.jsonl", None, "~absent.jsonl: No such file"),
         ("openai:m", "u:hunter2@localhost:8000", "--base-url must be an http or https URL"),
         ("recorded:absent.jsonl", "http://localhost", "--base-url applies only"),
         (Policy(provider="callable"), None, "must be openai or anthropic"),
@@ -160,10 +163,10 @@ def test_a_bad_judge_is_refused(spec, base_url, message):
     assert "hunter2" not in str(raised.value)
 
 
-def test_resolving_needs_no_key_and_imports_no_sdk():
+def test_resolving_needs_no_key_and_imports_no_heavy_library():
     program = (
         "import sys; from ledger.judges.resolve import resolve_judge\n"
         "resolve_judge('openai:m').policy.checksum, resolve_judge('anthropic:m').policy.checksum\n"
-        "print(sorted({'openai', 'anthropic', 'httpx2'} & set(sys.modules)))"
+        "print(sorted({'openai', 'anthropic', 'httpx2', 'ruamel.yaml'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "[]"

@@ -10,6 +10,7 @@ from ledger.audit.projections import StoredRows
 from ledger.audit.sequence import ErasureRules
 from ledger.errors import CheckName, DamagedError, UnverifiableError
 from ledger.events.codec import Row
+from ledger.events.dossier import Dossier
 from ledger.events.recompute import recompute
 from ledger.events.trail import Trail
 from ledger.reading.dossiers import Page
@@ -64,20 +65,33 @@ class ItemChecks:
                 else:  # One of them cites something broken, which must not keep the others from being checked.
                     self._check_page({seq: trail}, stored)
             return
-        for trail in trails.values():
-            try:
-                self._check_item(page, trail, stored)
-            except _FOUND as error:
-                self._skip(error, trail.run)
+        # One check after the other over the whole page, which the processor's caches make faster than item by item.
+        dossiers = [dossier for trail in trails.values() if (dossier := self._outline(page, trail))]
+        for dossier in dossiers:
+            self._check_order(page, dossier)
+        for dossier in dossiers:
+            self._check_with_text(page, dossier, stored)
+        for dossier in dossiers:
+            self._count(dossier)
 
-    def _check_item(self, page: Page, trail: Trail, stored: StoredRows | None) -> None:
-        seen, dossier = self.seen, page.outline(trail)
+    def _outline(self, page: Page, trail: Trail) -> Dossier | None:
+        try:
+            return page.outline(trail)
+        except _FOUND as error:
+            self._skip(error, trail.run)
+            return None
+
+    def _check_order(self, page: Page, dossier: Dossier) -> None:
         try:
             page.check_order(dossier)
-            if (trail.erasure or trail.holds) and not self._reader.source.excerpt:
+            if (dossier.trail.erasure or dossier.trail.holds) and not self._reader.source.excerpt:
                 self._erasure_rules.check(dossier)
         except _FOUND as error:
-            seen.note(error)
+            self.seen.note(error)
+
+    def _check_with_text(self, page: Page, dossier: Dossier, stored: StoredRows | None) -> None:
+        """All that needs the text is done at once, so that only one item's is in memory."""
+        seen, trail = self.seen, dossier.trail
         try:
             dossier = page.with_text(dossier)
             check_item_attachments(self._reader, dossier, page.attachments)
@@ -93,12 +107,14 @@ class ItemChecks:
         if stored:
             seen.report(*stored.faults(dossier))
 
+    def _count(self, dossier: Dossier) -> None:
+        seen, trail = self.seen, dossier.trail
         seen.runs[trail.run].add(dossier)
         if trail.score and dossier.run.recorded and dossier.judging.trail.calls:
             seen.counts["recorded"] += 1
         if trail.appeals and trail.override:
             seen.counts["overridden"] += 1
-        if dossier.text is None and trail.erased:
+        if trail.erased:
             seen.counts["erased"] += 1
             if trail.erasure and trail.origin == trail.seq:
                 seen.erased[trail.erasure.data.erasure] += 1

@@ -16,7 +16,6 @@ from ledger_scoring.item import Item
 
 SALT_BYTES = 32
 _TAG = b"scoreledger attachment v1\x00"
-_DECODER = json.JSONDecoder()
 _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 
 
@@ -45,11 +44,14 @@ class Content(BaseModel):
     @classmethod
     def decode(cls, content: bytes) -> Self:
         """Raises ValueError."""
+        validator = cls.__pydantic_validator__
         try:
-            fields = _DECODER.decode(content.decode())
-        except RecursionError:
-            raise ValueError("nested too deeply") from None
-        decoded: Self = cls.__pydantic_validator__.validate_python(fields)
+            decoded: Self = validator.validate_json(content)
+        except ValueError:  # Only the slower parser of the standard library can read a lone surrogate.
+            try:
+                decoded = validator.validate_python(json.loads(content.decode()))
+            except RecursionError:
+                raise ValueError("nested too deeply") from None
         return decoded
 
 

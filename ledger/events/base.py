@@ -1,9 +1,10 @@
 """The envelope that every event has, and the field types that events share."""
 
 import re
+from dataclasses import dataclass
 from typing import Annotated, ClassVar, Generic, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, with_config
 
 from ledger.errors import InputError
 
@@ -44,6 +45,13 @@ class Part(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", strict=True, defer_build=True)
 
+    def __eq__(self, other: object) -> bool:
+        """pydantic's own looks at more than the fields, and takes five times as long."""
+        return type(other) is type(self) and other.__dict__ == self.__dict__
+
+    def __hash__(self) -> int:
+        return hash(tuple(self.__dict__.values()))
+
 
 class Data(Part):
     """What one type of event says."""
@@ -69,15 +77,19 @@ class Attached(Data):
 D_co = TypeVar("D_co", bound=Data, covariant=True)
 
 
-class Event(Part, Generic[D_co]):
-    seq: Seq = Field(description="Its place in the log, from 0 and without gaps.")
-    prev: Digest = Field(description="The previous event's hash; all zeros for the first event.")
-    at: Time = Field(description="When it was written, in UTC, by the writer's own clock.")
-    actor: Name = Field(description="Who acted, by the writer's own word.")
+@with_config(Part.model_config)
+@dataclass(frozen=True, slots=True)
+class Event(Generic[D_co]):
+    """Unlike its data, it is validated only when it is decoded. Its fields are read far more often than a model's."""
+
+    seq: Annotated[Seq, Field(description="Its place in the log, from 0 and without gaps.")]
+    prev: Annotated[Digest, Field(description="The previous event's hash; all zeros for the first event.")]
+    at: Annotated[Time, Field(description="When it was written, in UTC, by the writer's own clock.")]
+    actor: Annotated[Name, Field(description="Who acted, by the writer's own word.")]
     type: str
-    v: Annotated[int, Field(ge=1, le=1)] = Field(description="The version of this type's data.")
-    run: Seq | None = Field(description="The seq of the `run.opened` event that it belongs to.")
-    item: Seq | None = Field(description="The seq of the `item.submitted` event that it belongs to.")
+    v: Annotated[int, Field(ge=1, le=1, description="The version of this type's data.")]
+    run: Annotated[Seq | None, Field(description="The seq of the `run.opened` event that it belongs to.")]
+    item: Annotated[Seq | None, Field(description="The seq of the `item.submitted` event that it belongs to.")]
     data: D_co
-    blind: Blind = Field(description="Random, so that a hash in a partial bundle confirms no guess at a hidden score.")
-    attachment: Digest | None = Field(description="The salted commitment to its attachment.")
+    blind: Annotated[Blind, Field(description="Random, so that no hash in a partial bundle confirms a guess.")]
+    attachment: Annotated[Digest | None, Field(description="The salted commitment to its attachment.")]

@@ -1,9 +1,13 @@
 """Events to bytes and back."""
 
 from collections.abc import Callable
+from dataclasses import fields
 from fractions import Fraction
 from functools import cache
+from operator import attrgetter
 from typing import Any
+
+from pydantic import TypeAdapter
 
 from ledger.errors import DamagedError, UnverifiableError
 from ledger.events import exports, governance, identity, items, quality, runs
@@ -26,10 +30,8 @@ Row = tuple[int, str, int | None, int | None, bytes]
 COLUMNS_DISAGREE = "the indexed columns disagree with the event's bytes"
 
 
-@cache
-def event_model(name: str) -> type[Event[Data]]:
-    model: type[Event[Data]] = Event[TYPES[name]]  # type: ignore[valid-type]
-    return model
+_ENVELOPE = tuple(field.name for field in fields(Event))
+_envelope = attrgetter(*_ENVELOPE)
 
 
 def _plain(value: Any) -> object:
@@ -41,7 +43,7 @@ def _plain(value: Any) -> object:
 
 
 def encode(event: Event[Data]) -> bytes:
-    body = canonical(event, _plain)
+    body = canonical(dict(zip(_ENVELOPE, _envelope(event), strict=True)), _plain)
     if len(body) > EVENT_BYTES:
         raise ValueError(f"a {event.type} event of {len(body)} bytes is over the format's limit")
     return body
@@ -50,9 +52,10 @@ def encode(event: Event[Data]) -> bytes:
 @cache
 def _reading(name: str) -> tuple[Callable[[bytes], Event[Data]], bool, bool]:
     """A type's parser, and whether its events lack a run, and lack an item."""
-    model, scope = event_model(name), TYPES[name].scope
-    model.model_rebuild()
-    return model.__pydantic_validator__.validate_json, scope == "ledger", scope != "item"
+    kind = TYPES[name]
+    adapter: TypeAdapter[Event[Data]] = TypeAdapter(Event[kind])  # type: ignore[valid-type]
+    adapter.rebuild()
+    return adapter.validator.validate_json, kind.scope == "ledger", kind.scope != "item"
 
 
 def decode(row: Row) -> Event[Data]:
@@ -79,8 +82,8 @@ def has_commitment(body: bytes) -> bool:
 
 def _unreadable(seq: int, indexed_type: str, body: bytes, error: Exception) -> Exception:
     try:
-        fields = parse_canonical(body)
-        name, version = fields["type"], fields["v"]
+        found = parse_canonical(body)
+        name, version = found["type"], found["v"]
     except (ValueError, KeyError, TypeError):
         return DamagedError("chain", seq, "the bytes are not an event")
     if name != indexed_type:

@@ -2,9 +2,10 @@
 
 from fractions import Fraction
 from functools import lru_cache
-from typing import Annotated, Any
+from typing import Annotated
 
-from pydantic import GetCoreSchemaHandler, PlainSerializer, PlainValidator, WithJsonSchema
+from pydantic import GetCoreSchemaHandler, GetJsonSchemaHandler
+from pydantic_core import CoreSchema, core_schema
 
 from ledger.events.base import LARGEST_COUNT
 from ledger_scoring import limits
@@ -19,7 +20,7 @@ class _UpTo:
     def __init__(self, most: int, characters: int) -> None:
         self.most, self.characters = most, characters
 
-    def __get_pydantic_core_schema__(self, source: type, handler: GetCoreSchemaHandler) -> Any:
+    def __get_pydantic_core_schema__(self, source: type, handler: GetCoreSchemaHandler) -> CoreSchema:
         @lru_cache(maxsize=4096)  # Comparing fractions is slow, and a ledger has few distinct numbers.
         def read(text: str) -> Fraction:
             if len(text) <= self.characters and 0 <= (number := read_exact(text)) <= self.most:
@@ -27,15 +28,23 @@ class _UpTo:
             raise ValueError(f"not a number from 0 to {self.most} in at most {self.characters} characters")
 
         def validate(value: object) -> Fraction:
-            if type(value) is str:
-                return read(value)
             if type(value) is Fraction:
                 return read(write_exact(value))
+            if type(value) is str:
+                return read(value)
             raise ValueError("an exact number is written as a string")
 
-        written = PlainSerializer(write_exact, return_type=str, when_used="json")
-        schema = WithJsonSchema({"type": "string", "pattern": _WRITTEN, "maxLength": self.characters})
-        return handler(Annotated[Any, PlainValidator(validate), written, schema])
+        text = core_schema.str_schema(strict=True)
+        return core_schema.json_or_python_schema(
+            json_schema=core_schema.no_info_after_validator_function(read, text),
+            python_schema=core_schema.no_info_plain_validator_function(validate),
+            serialization=core_schema.plain_serializer_function_ser_schema(
+                write_exact, return_schema=text, when_used="json"
+            ),
+        )
+
+    def __get_pydantic_json_schema__(self, schema: CoreSchema, handler: GetJsonSchemaHandler) -> dict[str, object]:
+        return {"type": "string", "pattern": _WRITTEN, "maxLength": self.characters}
 
 
 Share = Annotated[Fraction, _UpTo(1, 32)]

@@ -93,12 +93,10 @@ def _excusing(lacking: Collection[str], checks: Mapping[str, Check], found: Shar
 
 
 def _compare(expected: Sequence[Data], recorded: Sequence[Event[Data]]) -> None:
-    if [data.__dict__ for data in expected] == [event.data.__dict__ for event in recorded]:
-        return  # No two types of event that the engine gives have the same fields.
     for data, event in zip(expected, recorded, strict=True):  # Lists of two lengths differ before either one ends.
         if type(data) is not type(event.data):
             raise DamagedError("recompute", event.seq, f"the engine gives {data.type} here")
-        if vars(data) != vars(event.data):
+        if data.__dict__ != event.data.__dict__:
             wanted_fields, found = data.model_dump(mode="json"), event.data.model_dump(mode="json")
             differences = (
                 f"{name} {str(found[name])[:120]} where the engine gives {str(value)[:120]}"

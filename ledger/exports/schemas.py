@@ -76,7 +76,7 @@ class _Generator(GenerateJsonSchema):
         return False  # It would only repeat the field's name.
 
 
-def _of(model: type[BaseModel], mode: JsonSchemaMode = "validation") -> Schema:
+def _of(model: type, mode: JsonSchemaMode = "validation") -> Schema:
     return TypeAdapter(model).json_schema(mode=mode, schema_generator=_Generator)
 
 

@@ -42,10 +42,13 @@ class Page:
         if dossier.rubric.text is None and dossier.rubric.seq in self._reader.erased_attachments:
             problem = f"the rubric is erased, but item {dossier.trail.seq} is not"
             raise DamagedError("attachments", dossier.rubric.seq, problem)
-        for call in dossier.judging.trail.calls:
+        trail, run, rubric, origin, (judged, judged_in, judged_by, _), _ = dossier
+        replies = {}
+        for call in judged.calls:
             if call.response and (reply := self._reader.content(call.response, ReplyText, self.attachments)):
-                dossier.judging.replies[call.response.seq] = reply
-        return dossier._replace(text=self._reader.content(dossier.origin.submitted, ItemText, self.attachments))
+                replies[call.response.seq] = reply
+        text = self._reader.content(origin.submitted, ItemText, self.attachments)
+        return Dossier(trail, run, rubric, origin, Judging(judged, judged_in, judged_by, replies), text)
 
 
 def cited_items(trail: Trail) -> tuple[int, ...]:

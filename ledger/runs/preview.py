@@ -1,8 +1,10 @@
 """Dry runs."""
 
 from collections import Counter
+from dataclasses import replace
 from itertools import islice
 
+from ledger.events.base import Data, Event
 from ledger.events.dossier import Run, StoredRubric
 from ledger.events.statistics import Statistics
 from ledger.events.trail import Trail
@@ -51,9 +53,10 @@ def preview_rescore(rescore: Rescore) -> DryRescore:
     for dossier, entry in zip(rescore.items, rescore.plan.entries(), strict=True):
         assert entry.basis  # With no judge, every outcome is known beforehand.
         old, submitted = dossier.trail, entry.submitted(0)
-        trail = Trail(old.submitted.model_copy(update={"data": submitted}))
+        envelope: Event[Data] = old.submitted
+        trail = Trail(replace(envelope, data=submitted))
         for data in entry.basis.outcome(dossier.run, rubrics[entry.rubric], submitted):
-            trail.add(old.submitted.model_copy(update={"type": data.type, "data": data}))
+            trail.add(replace(envelope, type=data.type, data=data))
         statistics.add(trail, entry.basis.reviewed)
         before, after = ((score.final, score.passed) if score else (None, None) for score in (old.score, trail.score))
         changed, flipped = changed + (before[0] != after[0]), flipped + (before[1] != after[1])

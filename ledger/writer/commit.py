@@ -5,14 +5,14 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 from sqlalchemy import TableClause, delete, not_, update
 
 from ledger.errors import RefusedError
 from ledger.events.attachments import SALT_BYTES, Attachment, Content, ItemText
 from ledger.events.base import NO_PREVIOUS, Data, Event
-from ledger.events.codec import decode, encode, event_model
+from ledger.events.codec import decode, encode
 from ledger.events.identity import KeyRotated, LedgerForked
 from ledger.events.trail import Trail
 from ledger.log.checkpoint import Checkpoint
@@ -88,7 +88,7 @@ class Commit:
             rows[tables.attachments].append(attachment_row(seq, attachment))
             commitment = attachment.commitment
             self._bytes += len(content)
-        event = event_model(data.type)(
+        event = Event(
             seq=seq,
             prev=tip.previous,
             at=self.at,
@@ -111,7 +111,7 @@ class Commit:
         leaf = leaf_hash(body)
         tip.previous = leaf.hex()
         rows[tables.tree] += tip.frontier.append(leaf)[tables.BLOCK_LEVEL - 1 :]
-        return cast("Event[D]", event)
+        return event
 
     def extend(self, trail: Trail, data: D, attached: Content | None = None) -> Event[D]:
         """Appends an item's next event. The trail refuses one that is out of order, which undoes the whole commit."""

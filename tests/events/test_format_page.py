@@ -38,7 +38,7 @@ def test_it_has_every_type_with_its_scope_and_attachment(everything):
 
 
 def test_it_has_every_field_of_the_envelope_and_every_column(everything):
-    assert {name for row in rows("Events") for name in names(row[0])} == Event.model_fields.keys()
+    assert {name for row in rows("Events") for name in names(row[0])} == Event.__annotations__.keys()
     assert {names(row[0])[0]: names(row[1]) for row in rows("Tables")} == {
         table: [column[1] for column in sql(everything.path, f"PRAGMA table_info({table})")] for table in TABLES
     }

@@ -1,5 +1,6 @@
 """The order of one item's events. Each row of the tables is what follows `item.submitted`."""
 
+from dataclasses import replace
 from fractions import Fraction
 
 import pytest
@@ -82,6 +83,9 @@ ILLEGAL = {
 }
 
 
+ENVELOPE = dict.fromkeys(("prev", "at", "actor", "v", "blind", "attachment"))
+
+
 def submitted(judged=None, erased=None):
     cites = None if erased is None else items.Citation(item=1, origin=1, judged=judged, erased=erased)
     return items.ItemSubmitted.model_construct(cites=cites)
@@ -136,9 +140,7 @@ def events_of(row):
                 "erase": governance.ItemErased(erasure=3),
             }[word]
         )
-    return [
-        Event.model_construct(seq=10 + at, type=data.type, run=5, item=10, data=data) for at, data in enumerate(events)
-    ]
+    return [Event(**ENVELOPE, seq=10 + at, type=data.type, run=5, item=10, data=data) for at, data in enumerate(events)]
 
 
 @pytest.mark.parametrize("row", LEGAL)
@@ -155,7 +157,7 @@ def test_an_illegal_order_is_blamed_on_its_last_event(row, words):
 
 def test_an_item_begins_with_its_own_submission():
     submission, score = events_of("score")
-    for first in (score.model_copy(update={"item": score.seq}), submission.model_copy(update={"item": 9})):
+    for first in (replace(score, item=score.seq), replace(submission, item=9)):
         with pytest.raises(DamagedError, match="never submitted"):
             Trail.of([first])
 

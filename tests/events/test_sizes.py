@@ -8,8 +8,8 @@ from typing import Annotated, Literal, Union, get_args, get_origin
 import pytest
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from ledger.events.base import EVENT_BYTES, LARGEST_COUNT, Time
-from ledger.events.codec import TYPES, decode, encode, event_model
+from ledger.events.base import EVENT_BYTES, LARGEST_COUNT, Event, Time
+from ledger.events.codec import TYPES, decode, encode
 from ledger.events.items import Place, ScoreFinalized, Usage
 from ledger.events.runs import RubricRegistered
 from ledger.judges.function import named_judge
@@ -92,12 +92,13 @@ def variants(name, data):
     return [data]
 
 
+def largest_envelope():
+    return {key: largest(kind) for key, kind in Event.__annotations__.items() if key not in ("type", "data")}
+
+
 @pytest.mark.parametrize("name", TYPES)
 def test_the_largest_event_fits(name):
-    kind, envelope = TYPES[name], event_model(name).model_fields
-    fields = {
-        key: largest(field.rebuild_annotation()) for key, field in envelope.items() if key not in ("type", "data")
-    }
+    kind, fields = TYPES[name], largest_envelope()
     fields |= dict.fromkeys({"ledger": ("run", "item"), "run": ("item",), "item": ()}[kind.scope])
     for data in variants(name, largest(kind)):
         attachment = fields["attachment"] if kind.model_validate_json(canonical(data)).has_attachment else None
@@ -113,12 +114,8 @@ def test_terms_past_the_engines_limit_are_no_event():
 
 
 def test_an_event_over_the_limit_is_never_written():
-    fields = {
-        key: largest(field.rebuild_annotation())
-        for key, field in event_model("score.finalized").model_fields.items()
-        if key != "type"
-    }
-    event = event_model("score.finalized").model_validate_json(canonical(fields | {"type": "score.finalized"}))
+    data = ScoreFinalized.model_validate_json(canonical(largest(ScoreFinalized)))
+    event = Event(type=data.type, data=data, **largest_envelope())
     with pytest.raises(ValueError, match="over the format's limit"):
         encode(event)
 

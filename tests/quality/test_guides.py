@@ -1,10 +1,7 @@
 """The commands of docs/ci.md and docs/judge-quality.md, as they are written there."""
 
-import os
 import re
 import shlex
-import subprocess
-import sys
 from pathlib import Path
 from typing import get_args
 
@@ -13,16 +10,13 @@ import pytest
 from ledger.quality.health.model import Monitor
 from tests.quality.making import anchors
 from tests.support.databases import sql
+from tests.support.docs import blocks, first_column, shell
 from tests.support.judge_server import JudgeServer
 from tests.support.samples import item, reply, rubric, write_json, write_lines
 from tests.support.shell import cli
 
-DOCS = Path(__file__).parents[2] / "docs"
+PAGE = "docs/judge-quality.md"
 SCORES = range(76, 100, 2)
-
-
-def blocks(page, language="sh"):
-    return re.findall(rf"^```{language}\n(.*?)^```$", (DOCS / page).read_text(encoding="utf-8"), re.DOTALL | re.M)
 
 
 def answers(scores):
@@ -42,39 +36,36 @@ def judge():
 
 def test_the_guide_to_ci(judge, postgres, tmp_path):
     def run(script, home, **more):
-        path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-        variables = os.environ | {"PATH": path, "LEDGER_URL": url, "LEDGER_HOME": str(tmp_path / home), **more}
-        return subprocess.run(["sh", "-ec", script], env=variables, capture_output=True, text=True)
+        return shell(script, **{"LEDGER_URL": url, "LEDGER_HOME": str(tmp_path / home), **more})
 
-    set_up, job, scheduled = blocks("ci.md")
+    set_up, job, scheduled = blocks("docs/ci.md")
     url = postgres.url(database := postgres.new_database())
-    assert (ran := run(set_up, "laptop")).returncode == 0, ran.stderr
+    run(set_up, "laptop")
     postgres.admin(f"CREATE DATABASE {database}_backup TEMPLATE {database}")
     secret = {"LEDGER_SIGNING_KEY": Path("signing.key").read_text().strip()}
 
-    assert (ran := run(job, "first", BUILD="build-1", **secret)).returncode == 0, ran.stderr
+    run(job, "first", BUILD="build-1", **secret)
     answers([score - 3 for score in SCORES])
-    assert (ran := run(job, "second", BUILD="build-2", **secret)).returncode == 1, ran.stderr
-    assert re.search("FAIL .* drop from the baseline: 3 ", ran.stdout)
+    printed = run(job, "second", BUILD="build-2", expect=1, **secret)
+    assert re.search("FAIL .* drop from the baseline: 3 ", printed)
     assert Path("last.checkpoint").read_text().split("\n")[1] == str(sql(url, "SELECT count(*) FROM events")[0][0])
-    assert (ran := run(scheduled, "auditor")).returncode == 0, ran.stderr
+    run(scheduled, "auditor")
 
     calls = len(judge.calls)
-    assert run(job, "third", BUILD="build-3", LEDGER_URL=f"{url}_backup", **secret).returncode == 4
+    run(job, "third", BUILD="build-3", LEDGER_URL=f"{url}_backup", expect=4, **secret)
     assert len(judge.calls) == calls
 
 
 def test_the_guide_to_judge_quality(judge):
     cli("score", "answers.jsonl", "--rubric", "rubric.yaml", "--judge", "judge.yaml", "--name", "reference")
-    for command in "".join(blocks("judge-quality.md")).splitlines():
+    for command in "".join(blocks(PAGE)).splitlines():
         cli(*shlex.split(command)[1:])
     assert len(Path("train.jsonl").read_text().splitlines()) == 2 * len(SCORES)
 
-    Path("sample.csv").write_text(*blocks("judge-quality.md", "csv"))
+    Path("sample.csv").write_text(*blocks(PAGE, "csv"))
     found = cli("calibrate", "--anchors", "sample.csv", "--json", expect=1).json
     assert [pair["human"] for pair in found["pairs"]] == [3.5, 1.5]
 
 
 def test_each_monitor_is_in_the_guide():
-    section = (DOCS / "judge-quality.md").read_text(encoding="utf-8").split("\n## Health\n")[1].split("\n## ")[0]
-    assert set(re.findall(r"^\| `(\w+)` \|", section, re.M)) == set(get_args(Monitor))
+    assert set(first_column(PAGE, "Health")) == set(get_args(Monitor))

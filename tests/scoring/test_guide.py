@@ -2,7 +2,6 @@
 
 import re
 from fractions import Fraction
-from pathlib import Path
 from typing import get_args
 
 import pytest
@@ -11,24 +10,16 @@ from ledger_scoring.evidence import Verdict
 from ledger_scoring.reply import RejectionCode
 from ledger_scoring.rubric import Rubric
 from tests.scoring.making import load_rubric, outcome
+from tests.support.docs import blocks, first_column, text
 
-GUIDE = (Path(__file__).parents[2] / "docs" / "rubrics.md").read_text(encoding="utf-8")
-
-
-def blocks(language):
-    return re.findall(rf"^```{language}\n(.*?)^```$", GUIDE, re.DOTALL | re.MULTILINE)
-
-
-def first_column(heading):
-    section = GUIDE.split(f"\n## {heading}\n")[1].split("\n## ")[0]
-    return re.findall(r"^\| `(\w+)` \|", section, re.MULTILINE)
+PAGE = "docs/rubrics.md"
 
 
 @pytest.fixture
 def rubrics(tmp_path):
     parsed = []
-    for text in blocks("yaml"):
-        (tmp_path / "rubric.yaml").write_text(text, encoding="utf-8")
+    for block in blocks(PAGE, "yaml"):
+        (tmp_path / "rubric.yaml").write_text(block, encoding="utf-8")
         parsed.append(load_rubric(tmp_path / "rubric.yaml"))
     return {rubric.id: rubric for rubric in parsed}
 
@@ -39,23 +30,24 @@ def test_every_rubric_parses(rubrics):
 
 def test_the_worked_checksum(rubrics):
     tiny = rubrics["tiny"]
-    assert blocks("console") == [f"$ printf %s '{tiny.canonical}' | sha256sum\n{tiny.checksum}  -\n"]
+    assert blocks(PAGE, "console") == [f"$ printf %s '{tiny.canonical}' | sha256sum\n{tiny.checksum}  -\n"]
 
 
 def test_the_worked_reply(rubrics):
-    (reply,) = blocks("json")
+    (reply,) = blocks(PAGE, "json")
     score = outcome(rubrics["support"], "A response.", reply)
     assert (score.weighted, score.final) == (Fraction("85.5"), 49)
     assert outcome(rubrics["support"], "A response.", reply.replace('"invented-fact"', "")).final == 86
 
 
 def test_every_code_and_verdict_is_listed_in_order():
-    assert first_column("The reply") == list(get_args(RejectionCode))
-    assert first_column("The evidence gate") == list(get_args(Verdict))
+    assert first_column(PAGE, "The reply") == list(get_args(RejectionCode))
+    assert first_column(PAGE, "The evidence gate") == list(get_args(Verdict))
 
 
 def test_every_field_and_kind_of_check_is_described():
     schema = Rubric.model_json_schema()
     models = [model["properties"] for model in (schema, *schema["$defs"].values()) if "properties" in model]
-    assert {name for model in models for name in model} <= set(re.findall(r"`(\w+)`", GUIDE))
-    assert set(first_column("Checks")) == {"kind", *(model["kind"]["const"] for model in models if "kind" in model)}
+    assert {name for model in models for name in model} <= set(re.findall(r"`(\w+)`", text(PAGE)))
+    kinds = {model["kind"]["const"] for model in models if "kind" in model}
+    assert set(first_column(PAGE, "Checks")) == {"kind", *kinds}

@@ -1,0 +1,67 @@
+"""The manual as a whole: each page is listed, each link leads somewhere, and each code block is accounted for."""
+
+import re
+from collections import Counter
+
+import pytest
+
+from tests.support.docs import ROOT, all_blocks, text
+
+PAGES = sorted(
+    path.relative_to(ROOT).as_posix()
+    for pattern in ("*.md", "docs/**/*.md", "examples/*.md")
+    for path in ROOT.glob(pattern)
+)
+
+# For each page, the test modules that run its code blocks, and how many of each language.
+RUN = {
+    "README.md": {"release/test_docs.py": {"sh": 2, "text": 1, "yaml": 1, "csv": 1}},
+    "docs/auditing.md": {"exports/test_guide.py": {"sh": 3}},
+    "docs/ci.md": {"quality/test_guides.py": {"sh": 3}},
+    "docs/commands.md": {"release/test_docs.py": {"sh": 4}},
+    "docs/format.md": {"events/test_format_page.py": {"jsonl": 1, "text": 1}},
+    "docs/governance.md": {"release/test_docs.py": {"sh": 5}},
+    "docs/items.md": {"release/test_docs.py": {"json": 1, "csv": 1}},
+    "docs/judge-quality.md": {"quality/test_guides.py": {"sh": 6, "csv": 1}},
+    "docs/judges.md": {"release/test_docs.py": {"yaml": 1, "json": 1, "python": 1}},
+    "docs/operations.md": {"store/test_guide.py": {"sh": 9, "sql": 1}, "release/test_docs.py": {"sh": 1}},
+    "docs/python.md": {"inspect_ai/test_guide.py": {"python": 2}, "release/test_docs.py": {"sh": 1}},
+    "docs/rubrics.md": {"scoring/test_guide.py": {"yaml": 4, "json": 1, "console": 1}},
+    "docs/viewer.md": {"web/test_guide.py": {"sh": 2}},
+    "examples/README.md": {"release/test_docs.py": {"sh": 1}},
+}
+# The others, each with the reason why no test runs it.
+NOT_RUN = {
+    "docs/architecture.md": {"a diagram": {"text": 1}},
+    "docs/format.md": {"layouts of bytes, which events/stranger.py follows": {"": 5}},
+    "docs/performance.md": {"the benchmarks take longer than all the tests": {"console": 1}},
+    "docs/rubrics.md": {"formulas": {"text": 1}},
+}
+
+
+@pytest.mark.parametrize("page", sorted({*PAGES, *RUN, *NOT_RUN}))
+def test_each_code_block_is_run_or_has_a_reason_not_to_be(page):
+    listed = sum(map(Counter, (RUN.get(page, {}) | NOT_RUN.get(page, {})).values()), Counter())
+    found = Counter(language for language, _ in all_blocks(page))
+    assert found == listed, "have a test run each block of this page, and then count it in RUN"
+    for module in RUN.get(page, ()):
+        assert f'{page.removeprefix("docs/")}"' in text(f"tests/{module}"), f"{module} does not read this page"
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", text(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_each_link_leads_somewhere(page):
+    prose = re.sub(r"```.*?```|`[^`]*`", "", text(page), flags=re.DOTALL)
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
+        target = (ROOT / page).parent / file if file else ROOT / page
+        assert target.exists(), file
+        assert not anchor or anchor in anchors(target), f"{file}#{anchor}"
+
+
+def test_the_readme_lists_every_page():
+    listed = set(re.findall(r"\((docs/[\w/-]+\.md)", text("README.md")))
+    assert listed == {page for page in PAGES if page.startswith("docs/")}

@@ -1,0 +1,65 @@
+"""The commands of docs/viewer.md, and its table of pages."""
+
+import json
+import re
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import pytest
+
+from tests.support.docs import blocks, start_shell, text
+from tests.support.needs import tool
+from tests.support.samples import score
+from tests.web.viewing import viewing
+
+PAGE = "docs/viewer.md"
+# The last of each option counts, so this listens on loopback and on a free port, whatever the page says.
+ON_LOOPBACK = 'ledger() { exec ledger "$@" --host 127.0.0.1 --port 0 --json; }\n'
+
+
+@pytest.fixture(autouse=True)
+def _scored(ledger):
+    score(ledger, [80])
+
+
+@contextmanager
+def serving(script, **variables):
+    """Gives a function that asks for the runs under a host name, and returns the status and the JSON."""
+
+    def ask(host="localhost"):
+        with closing(HTTPConnection(address.netloc)) as connection:
+            connection.request("GET", "/api/runs", headers={"Host": host})
+            response = connection.getresponse()
+            return response.status, json.load(response)
+
+    with start_shell(ON_LOOPBACK + script, **variables) as process:
+        try:
+            address = urlsplit(json.loads(process.stdout.readline() or pytest.fail(process.stderr.read()))["url"])
+            assert address.hostname == "127.0.0.1"
+            yield ask
+        finally:
+            process.kill()
+
+
+def test_a_ledger_and_someone_elses_bundle_are_served(ledger):
+    of_ledger, of_bundle = blocks(PAGE)[0].splitlines()
+    Path("owner.key").write_text(ledger.export("bundle.zip").key)
+    with serving(of_ledger) as own, serving(of_bundle, LEDGER_HOME="no-home") as other:
+        shown = [ask()[1]["ledger"] for ask in (own, other)]
+    assert [(each["source"], each["trusted"]) for each in shown] == [("ledger", True), ("bundle", True)]
+
+
+def test_a_viewer_with_a_name_asks_for_its_token():
+    tool("openssl")
+    with serving(blocks(PAGE)[1]) as ask:
+        assert [ask(host)[0] for host in ("scores.example.org", "other.test")] == [401, 421]
+
+
+def test_each_path_is_listed(ledger):
+    with viewing(ledger) as client:
+        paths = client.get("/openapi.json").json()["paths"]
+    rows = re.findall(r"^\| (`/.*?) \|", text(PAGE), re.MULTILINE)
+    listed = {f"/api{path}" for row in rows for path in re.findall(r"`([^`?]+)[^`]*`", row)}
+    assert listed == {re.sub(r"{\w+}", "SEQ", path) for path in paths}

@@ -19,6 +19,9 @@ from ledger.reading.calibration import CalibrationStatus
 from ledger.reading.proved import ProvedLog
 from ledger.reading.records import Number, Result, number, number_or_none
 
+_FIT = ("calibrated", "no_judge")
+"""The states that `--require-calibrated` accepts."""
+
 
 class GateCheck(Result):
     model: str | None = Field(None, description="Null for a condition on the whole run.")
@@ -45,14 +48,16 @@ def apply_gate(log: ProvedLog, run: Run, gate: Gate) -> GateResult:
     baseline = None if gate.baseline is None else baseline_run(log, gate.baseline, run.opened.data.lineage)
     tally, earlier = Tally(log, run, by_prompt=baseline is not None), None
     if baseline:
-        require_same_rubrics(baseline, earlier := Tally(log, baseline, by_prompt=True), tally.assignments)
+        earlier = Tally(log, baseline, by_prompt=True)
+        require_same_rubrics(baseline, earlier, tally.assignments)
 
-    checks = [check for name, model, before in _pairs(tally, earlier) for check in _checks(gate, name, model, before)]
+    models = _with_baselines(tally, earlier)
+    checks = [check for name, model, before in models for check in _checks(gate, name, model, before)]
     if not tally.has_all_items:
         checks.append(GateCheck(condition="closed", passed=False))
     status = _calibration(log, run, tally, gate.least_pearson()) if gate.require_calibrated else None
     if status:
-        holds, limit = status.state in ("calibrated", "no_judge"), number(gate.least_pearson())
+        holds, limit = status.state in _FIT, number(gate.least_pearson())
         checks.append(GateCheck(condition="calibrated", passed=holds, actual=status.pearson, limit=limit))
     return GateResult(run=run.name, passed=all(check.passed for check in checks), checks=checks, calibration=status)
 
@@ -60,13 +65,13 @@ def apply_gate(log: ProvedLog, run: Run, gate: Gate) -> GateResult:
 def _require_whole_and_trusted(log: ProvedLog, gate: Gate) -> None:
     if not log.trusted:
         raise UnverifiableError(f"no trusted key signs the ledger, which names {log.identity.key}. Pass it with --key")
-    if (excerpt := log.source.excerpt) and excerpt.run is None:
+    if log.source.is_of_a_subject:
         raise RefusedError("a subject's bundle holds only a part of each run, so no gate applies to it")
-    if excerpt and gate.require_calibrated:
+    if log.source.excerpt and gate.require_calibrated:
         raise RefusedError("a bundle of one run cannot show which calibration is the latest. Use the whole ledger")
 
 
-def _pairs(tally: Tally, earlier: Tally | None) -> Iterator[tuple[str, ModelTally, ModelTally | None]]:
+def _with_baselines(tally: Tally, earlier: Tally | None) -> Iterator[tuple[str, ModelTally, ModelTally | None]]:
     """A baseline of one model stands for any model. Otherwise models go by name, and none may be left out."""
     if earlier is None or len(earlier.models) == 1:
         only = next(iter(earlier.models.values())) if earlier else None
@@ -103,7 +108,7 @@ def _checks(gate: Gate, name: str, model: ModelTally, before: ModelTally | None)
 def _calibration(log: ProvedLog, run: Run, tally: Tally, least: Fraction) -> CalibrationStatus:
     """The index proposes a calibration. Only the log itself, read from there on, shows that none came after it."""
     status = CalibrationStatus.of(log, run, log.find(JudgeCalibrated), tally.answered_by, least)
-    if status.state not in ("calibrated", "no_judge"):
+    if status.state not in _FIT:
         return status
     rows = (row for row in log.scan(status.seq or run.seq) if row[1] == JudgeCalibrated.type)
     events = (cast("Event[JudgeCalibrated]", decode(row)) for row in rows)

@@ -10,6 +10,7 @@ from ledger.events.base import LARGEST_COUNT, Data, Event
 from ledger.events.codec import decode
 from ledger.reading.proved import ProvedLog
 from ledger.reading.records import Result
+from ledger.store.source import Source
 from ledger.web.jobs import VERIFICATION, Progress, Visit
 from ledger.web.problems import NotFoundError, Problem
 
@@ -41,6 +42,15 @@ class Parameters(BaseModel):
         return {name: value for name, value in given.items() if value != ""}
 
 
+SourceKind = Literal["ledger", "bundle", "run bundle", "subject bundle"]
+
+
+def _kind_of(source: Source) -> SourceKind:
+    if source.excerpt:
+        return "subject bundle" if source.is_of_a_subject else "run bundle"
+    return "ledger" if source.location else "bundle"
+
+
 class Standing(Result):
     """The checkpoint that the result was proved against."""
 
@@ -48,23 +58,18 @@ class Standing(Result):
     size: int
     key: str
     trusted: bool = Field(description="If false, the ledger is whole in itself, but anyone could have made it.")
-    source: Literal["ledger", "bundle", "run bundle", "subject bundle"]
+    source: SourceKind
     verification_failed: bool = Field(description="Whether the viewer's latest verification found a fault.")
 
     @classmethod
     def of(cls, visit: Visit) -> Self:
         log, (_, verification) = visit.log, visit.kept(VERIFICATION)
-        source: Literal["ledger", "bundle", "run bundle", "subject bundle"]
-        if excerpt := log.source.excerpt:
-            source = "subject bundle" if excerpt.run is None else "run bundle"
-        else:
-            source = "ledger" if log.source.location else "bundle"
         return cls(
             origin=log.checkpoint.origin,
             size=log.size,
             key=str(log.identity.key),
             trusted=log.trusted,
-            source=source,
+            source=_kind_of(log.source),
             verification_failed=bool(verification and verification.faults),
         )
 

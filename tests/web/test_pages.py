@@ -8,9 +8,9 @@ import pytest
 
 from ledger import Ledger
 from ledger.log.checkpoint import Proof
-from tests.quality.making import anchors
+from tests.quality.making import anchors, live
 from tests.support.databases import contents, is_postgres, sql
-from tests.support.samples import score
+from tests.support.samples import rubric, score
 from tests.web.viewing import HOSTILE, crawl, finished, seqs, story, text_of, viewing
 
 UNTRUSTED = "No key that you trust signs this ledger"
@@ -109,6 +109,15 @@ def test_an_open_run_and_an_alarm_are_shown_as_such(client, told):
     assert "still open" in said
     assert "Mean 80 over 2 of 3 items" in said
     assert "Another model answers" in text_of(client.get("/health"))
+
+
+def test_a_run_names_the_models_whose_replies_it_took_over(ledger):
+    live(ledger, [80], name="first", answered_by="model-a")
+    reused = live(ledger, [80, 70], reuse="first", answered_by="model-b")
+    rescored = ledger.rescore("first", rubric(version="2", pass_threshold=1))
+    with viewing(ledger) as client:
+        assert client.get(f"/api/runs/{reused.seq}").json()["totals"]["answered_by"] == ["model-a", "model-b"]
+        assert "answered by model-a" in text_of(client.get(f"/runs/{rescored.seq}"))
 
 
 def test_runs_are_paged(client, told):

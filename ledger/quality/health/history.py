@@ -47,16 +47,20 @@ def pooled(categories: Iterable[Attrition]) -> list[Attrition]:
     return [Attrition(category=name, proposed=proposed[name], dropped=dropped[name]) for name in names]
 
 
+def attrition(statistics: Statistics) -> list[Attrition]:
+    return pooled(
+        Attrition(category=key.category, proposed=count, dropped=count * (key.verdict != "verified"))
+        for key, count in statistics.verdicts.items()
+    )
+
+
 def _point(log: ProvedLog, run: Run, statistics: Statistics, deducting: set[int]) -> RunPoint:
     results, models = Counter[str](), Counter[str]()
     for call, count in statistics.calls.items():
         if call.result in _REPLIES:
             results[call.result] += count
             models.update({call.model: count} if call.model else {})
-    categories = pooled(
-        Attrition(category=key.category, proposed=count, dropped=count * (key.verdict != "verified"))
-        for key, count in statistics.verdicts.items()
-    )
+    categories = attrition(statistics)
     reviews = sum(count for key, count in statistics.rubrics.items() if key.reviewed and key.rubric in deducting)
     reviewed = sum(count for key, count in statistics.rubrics.items() if key.reviewed)
     replies, valid = results.total(), results.pop("valid", 0)

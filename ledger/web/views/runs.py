@@ -9,9 +9,10 @@ from pydantic import Field
 from ledger.events.base import Seq
 from ledger.events.dossier import Run
 from ledger.events.runs import RubricRegistered, RunOpened
+from ledger.events.statistics import Statistics
 from ledger.exports.html.distribution import Bin, bins
 from ledger.projections import find
-from ledger.quality.health.history import pooled
+from ledger.quality.health.history import attrition
 from ledger.quality.health.model import Attrition
 from ledger.reading.proved import ProvedLog
 from ledger.reading.records import Result
@@ -66,7 +67,9 @@ class RunTotals(Result):
     caps: dict[str, int] = Field(description="How many scores each cap lowered.")
     categories: list[Attrition]
     models: list[str] = Field(description="The systems that wrote the responses.")
-    answered_by: list[str] = Field(description="The models that judged them.")
+    answered_by: list[str] = Field(
+        description="The models whose replies they rest on, also where a run took those over."
+    )
     rubrics: list[RubricRegistered] = Field(exclude=True)
 
     @classmethod
@@ -79,12 +82,9 @@ class RunTotals(Result):
             summary=summarize(log, run, statistics),
             bins=bins(statistics),
             caps=dict(caps.most_common()),
-            categories=pooled(
-                Attrition(category=key.category, proposed=count, dropped=count * (key.verdict != "verified"))
-                for key, count in statistics.verdicts.items()
-            ),
-            models=sorted({key.model for key in statistics.outcomes if key.model}),
-            answered_by=sorted({key.model for key in statistics.calls if key.model}),
+            categories=attrition(statistics),
+            models=written_by(statistics),
+            answered_by=sorted({key.answered_by for key in statistics.rubrics if key.answered_by}),
             rubrics=[log.event(seq, RubricRegistered).data for seq in rubrics],
         )
 
@@ -133,6 +133,10 @@ def _entry(visit: Visit, run: Run) -> RunEntry:
         events = min(events, SCATTERED * len(overridden)) + len(run_statistics(log, run).rubrics)
     progress, totals = visit.read(Task(("totals", run.seq), events, lambda later: RunTotals.of(later.log, run)))
     return RunEntry(run=heading, progress=progress, totals=totals)
+
+
+def written_by(statistics: Statistics) -> list[str]:
+    return sorted({key.model for key in statistics.outcomes if key.model})
 
 
 def listed_runs(log: ProvedLog, before: int | None = None) -> list[int]:

@@ -22,7 +22,7 @@ from ledger.reading.records import Record
 from ledger.reading.runs import closing, look_for_hidden_events, run_statistics
 from ledger.web import jobs
 from ledger.web.views.base import SCATTERED, Limit, Parameters, SeqInPath, Standing, View, Visiting, event_at
-from ledger.web.views.runs import RunHeading, run_at
+from ledger.web.views.runs import RunHeading, run_at, written_by
 from ledger_scoring.exact import read_exact
 
 OTHER_RUNS = 20
@@ -77,7 +77,7 @@ def score_list(visit: Visiting, run: SeqInPath, search: Annotated[Search, Query(
         ledger=Standing.of(visit),
         run=RunHeading.of(log, chosen),
         search=search,
-        models=sorted({key.model for key in statistics.outcomes if key.model}) if statistics else None,
+        models=written_by(statistics) if statistics else None,
         matching=matching,
         records=[Record.of(dossier) for dossier in listed],
         named=Record.of(named) if named else None,

@@ -8,23 +8,48 @@ from ledger.files.text import quoted
 from ledger_scoring.strict_json import shortest_decimal
 
 
-def threshold(given: float | str, most: int, option: str, expected: str | None = None) -> Fraction:
-    try:
-        if 0 <= (exact := Fraction(shortest_decimal(str(given)))) <= most:
-            return exact
-    except ValueError:
-        pass
-    raise InputError(f"{option} must be {expected or f'a number from 0 to {most:,}'}, not {quoted(str(given))}")
+def threshold(given: float | str, most: int, option: str) -> Fraction:
+    if (found := _up_to(most, str(given))) is None:
+        raise _refusal(given, option, f"a number from 0 to {most:,}")
+    return found
 
 
 def share(given: float | str, option: str) -> Fraction:
-    text, expected = str(given).strip(), "a share from 0 to 1, or a percentage such as 90%"
-    if text.endswith("%"):
-        return threshold(text[:-1], 100, option, expected) / 100
-    return threshold(text, 1, option, expected)
+    for found in (_percentage(str(given)), _up_to(1, str(given))):
+        if found is not None:
+            return found
+    raise _refusal(given, option, "a share from 0 to 1, or a percentage such as 90%")
+
+
+def allowance(given: int | str, items: int, option: str) -> int:
+    """A count, or a percentage of `items`, which is rounded down."""
+    if (part := _percentage(str(given))) is not None:
+        return int(part * items)
+    if (count := _up_to(10**9, str(given))) is None or count.denominator != 1:
+        raise _refusal(given, option, "a whole number of items, or a percentage such as 2%")
+    return int(count)
 
 
 def correlation(given: float | str, option: str) -> Fraction:
     if 10**FIGURE_DECIMALS % (least := threshold(given, 1, option)).denominator:
         raise InputError(f"{option} may have at most {FIGURE_DECIMALS} decimals")
     return least
+
+
+def _up_to(most: int, text: str) -> Fraction | None:
+    try:
+        exact = Fraction(shortest_decimal(text))
+    except ValueError:
+        return None
+    return exact if 0 <= exact <= most else None
+
+
+def _percentage(text: str) -> Fraction | None:
+    """As a share from 0 to 1."""
+    number, sign, rest = text.strip().partition("%")
+    found = _up_to(100, number) if sign and not rest else None
+    return None if found is None else found / 100
+
+
+def _refusal(given: float | str, option: str, expected: str) -> InputError:
+    return InputError(f"{option} must be {expected}, not {quoted(str(given))}")

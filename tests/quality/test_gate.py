@@ -220,6 +220,13 @@ def test_a_condition_that_could_be_misread_is_refused_by_name(options, tmp_path)
     assert not (tmp_path / "ledger.db").exists()
 
 
+@pytest.mark.parametrize("condition", ["max_missing", "min_pass_rate"])
+@pytest.mark.parametrize("given", ["150%", "-1%", "%", "5%%"])
+def test_a_refused_percentage_is_quoted_as_it_was_given(condition, given):
+    with pytest.raises(InputError, match=f", not '{given}'$"):
+        Gate(**{condition: given})
+
+
 def test_a_near_miss_is_not_shown_as_a_hit(ledger):
     score(ledger, [66, 67, 67])
     assert "mean 66.66666666666667 " in cli("gate", "--min-mean", 66.6667, expect=1).out

@@ -5,7 +5,7 @@ from fractions import Fraction
 from typing import Literal
 
 from ledger.errors import InputError
-from ledger.quality.thresholds import correlation, share, threshold
+from ledger.quality.thresholds import allowance, correlation, share, threshold
 from ledger.reading.calibration import STANDARD
 
 Condition = Literal["missing", "mean", "pass_rate", "drop", "closed", "calibrated"]
@@ -37,7 +37,7 @@ class Gate:
 
     def limits(self, items: int) -> dict[Condition, Fraction]:
         """For a model with this many items."""
-        limits: dict[Condition, Fraction] = {"missing": self._may_be_missing(items)}
+        limits: dict[Condition, Fraction] = {"missing": Fraction(allowance(self.max_missing, items, "--max-missing"))}
         if self.min_mean is not None:
             limits["mean"] = threshold(self.min_mean, 100, "--min-mean")
         if self.min_pass_rate is not None:
@@ -48,11 +48,3 @@ class Gate:
 
     def least_pearson(self) -> Fraction:
         return STANDARD if self.min_pearson is None else correlation(self.min_pearson, "--min-pearson")
-
-    def _may_be_missing(self, items: int) -> Fraction:
-        given, expected = str(self.max_missing).strip(), "a whole number of items, or a percentage such as 2%"
-        if given.endswith("%"):
-            return Fraction(threshold(given[:-1], 100, "--max-missing", expected) * items // 100)
-        if (count := threshold(given, 10**9, "--max-missing", expected)).denominator != 1:
-            raise InputError(f"--max-missing must be {expected}, not {given}")
-        return count

@@ -5,7 +5,7 @@ from re import fullmatch
 from urllib.parse import parse_qsl
 
 from starlette.datastructures import MutableHeaders
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -61,9 +61,12 @@ class Guard:
     async def _sign_in(self, request: Request, token: str) -> Response:
         """The token comes in a form and never in a URL, so it gets into no log, history or Referer."""
         body = b""
-        async for chunk in request.stream():
-            if len(body := body + chunk) > _FORM_BYTES:
-                return _refuse(request, 413, "Too large", "that is more than a token")
+        try:
+            async for chunk in request.stream():
+                if len(body := body + chunk) > _FORM_BYTES:
+                    return _refuse(request, 413, "Too large", "that is more than a token")
+        except ClientDisconnect:  # Nobody reads this answer, but without one the server would print a traceback.
+            return _refuse(request, 400, "Bad request", "the form was cut off")
         form = dict(parse_qsl(body.decode("latin-1")))
         onward = form["next"] if fullmatch(r"/[a-z?][!-~]*", form.get("next", "")) else "/"
         if not same_secret(form.get("token", "").strip(), token):

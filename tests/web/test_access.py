@@ -1,5 +1,6 @@
 """The Host header, other sites and the token. Nothing here listens on any address but loopback."""
 
+import asyncio
 import socket
 
 import pytest
@@ -61,6 +62,20 @@ def test_signing_in_sets_a_cookie_that_is_not_the_token(guarded):
     assert "private-name" in guarded.get("/runs").text
     for elsewhere in ("//other.test", "/\\other.test", "https://other.test", "/\t/other.test"):
         assert guarded.post("/sign-in", data={"token": TOKEN, "next": elsewhere}).headers["location"] == "/"
+
+
+def test_a_sign_in_that_is_cut_off_is_refused_and_raises_nothing(guarded):
+    sent = []
+
+    async def receive():
+        return {"type": "http.disconnect"}
+
+    async def send(message):
+        sent.append(message)
+
+    request = {"type": "http", "method": "POST", "path": "/sign-in", "headers": [(b"host", b"localhost")]}
+    asyncio.run(guarded.app(request, receive, send))
+    assert sent[0]["status"] == 400
 
 
 def test_another_site_may_link_to_a_page_but_neither_embed_one_nor_start_work(ledger):

@@ -18,7 +18,7 @@ from ledger_scoring.exact import round_half_up
 from ledger_scoring.item import field_key
 from ledger_scoring.terms import Terms
 
-MOST_ROWS = MOST_RATINGS = 200_000
+MOST_RATINGS = 200_000
 _ID, _HUMAN = "id", "human"
 _NOT_RATED = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "-"})
 _NUMBER = re.compile(r"[+-]?([0-9]{1,30}([.,][0-9]{1,30})?|[.,][0-9]{1,30})(e[+-]?[0-9]{1,2})?")
@@ -60,7 +60,7 @@ def read_anchors(path: Path, options: ReadOptions, criteria: Collection[str]) ->
     for count, row in enumerate(read_rows(path, options, (_ID, _HUMAN)), start=1):
         anchors.ignored_columns |= {column: None for column in row.fields if column not in columns and column != _ID}
         given = {column: numbers.read(row, column) for column in row.fields if column in columns}
-        if count > MOST_ROWS or numbers.count > MOST_RATINGS:
+        if max(count, numbers.count) > MOST_RATINGS:
             raise row.error(f"over the limit of {MOST_RATINGS:,} rows or ratings for one calibration")
         anchors.blank += given[_HUMAN] is None
         for column, rating in given.items():

@@ -7,7 +7,7 @@ up, a long good past hides no fault, and an alarm ends once the fault has.
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
-from ledger.quality.health.bounds import at_least, at_most
+from ledger.quality.health.bounds import CONFIDENCE, at_least, at_most
 from ledger.quality.health.history import pooled
 from ledger.quality.health.model import Alarm, Monitor, RunPoint
 
@@ -42,9 +42,11 @@ class JudgeMonitors:
         """The total is looked at too, for a fault that is spread thin, or for categories that the judge makes up."""
         names = [each.category for each in pooled(c for point in self.reviewed for c in point.categories)]
         alarms = [alarm for name in names if name and (alarm := self._dropped(name))]
-        return alarms or [alarm for alarm in [self._dropped(None)] if alarm]
+        return [total] if not alarms and (total := self._dropped(None)) else alarms
 
     def _dropped(self, category: str | None) -> Alarm | None:
+        """With no category, over all of them."""
+
         def counts(points: Points) -> tuple[int, int]:
             own = [each for point in points for each in point.categories if category in (None, each.category)]
             return sum(each.dropped for each in own), sum(each.proposed for each in own)
@@ -52,17 +54,16 @@ class JudgeMonitors:
         for window in _windows(self.reviewed, lambda point: counts([point])[1], LEAST_DEDUCTIONS):
             dropped, proposed = counts(window)
             if (bound := at_least(dropped, proposed)) > MOST_DROPPED:
-                advice = (
-                    f"in {category} ({_rate(dropped, proposed, bound, MOST_DROPPED)}). "
-                    "Its description may ask for something that cannot be quoted"
+                where, advice = (
+                    (f" in {category}", "Its description may ask for something that cannot be quoted")
                     if category
-                    else f"({_rate(dropped, proposed, bound, MOST_DROPPED)}). "
-                    "The judge does not copy its quotes, or makes up categories"
+                    else ("", "The judge does not copy its quotes, or makes up categories")
                 )
                 return Alarm(
                     monitor="attrition",
                     subject=category,
-                    evidence=f"The gate dropped {dropped:,} of {proposed:,} deductions {advice}.",
+                    evidence=f"The gate dropped {dropped:,} of {proposed:,} deductions{where} "
+                    f"({_rate(dropped, proposed, bound, MOST_DROPPED)}). {advice}.",
                     value=dropped / proposed,
                     bound=bound,
                     threshold=MOST_DROPPED,
@@ -160,7 +161,7 @@ def _windows(points: Points, size: Callable[[RunPoint], int], least: int) -> Ite
 
 
 def _rate(count: int, of: int, bound: float, threshold: float) -> str:
-    return f"{count / of:.0%}, and at least {bound:.1%} with 99% confidence; the limit is {threshold:.0%}"
+    return f"{count / of:.0%}, and at least {bound:.1%} with {CONFIDENCE:.0%} confidence; the limit is {threshold:.0%}"
 
 
 def _listed(counts: Counter[str]) -> str:

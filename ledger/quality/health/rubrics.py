@@ -6,7 +6,7 @@ from datetime import datetime
 
 from ledger.events.base import Event
 from ledger.events.runs import RubricRegistered
-from ledger.quality.health.bounds import at_most
+from ledger.quality.health.bounds import CONFIDENCE, at_most
 from ledger.quality.health.history import ClosedRun
 from ledger.quality.health.model import Alarm
 
@@ -66,8 +66,9 @@ class RubricMonitors:
                 yield Alarm(
                     monitor="idle_check",
                     subject=f"{_name(rubric)} {check}",
-                    evidence=f"All {count:,} items pass the check of {check} in {_name(rubric)}. With 99% confidence "
-                    f"at most {at_most(0, count):.1%} would fall short, so it tells no items apart.",
+                    evidence=f"All {count:,} items pass the check of {check} in {_name(rubric)}. "
+                    f"With {CONFIDENCE:.0%} confidence at most {at_most(0, count):.1%} would fall short, "
+                    "so it tells no items apart.",
                     value=0,
                     bound=at_most(0, count),
                     threshold=IDLE_SHARE,

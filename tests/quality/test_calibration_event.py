@@ -6,7 +6,7 @@ from fractions import Fraction
 
 import pytest
 
-from ledger import DamagedError
+from ledger import DamagedError, Ledger
 from ledger.events.base import EVENT_BYTES, NAME_CHARACTERS
 from ledger.events.quality import MOST_MODELS, JudgeCalibrated
 from ledger.reading.calibration import calibration_detail
@@ -109,7 +109,7 @@ def test_a_runs_bundle_and_a_subjects_bundle_verify(ledger):
     ledger.rescore("run-1", rubric(version="2", pass_threshold=50), name="again")
     for name, selection in {"a": {"run": "run-1"}, "b": {"run": "again"}, "c": {"subject": "person-3"}}.items():
         ledger.export(f"{name}.zip", **selection)
-        assert type(ledger)(f"{name}.zip").verify().ok
+        assert Ledger(f"{name}.zip").verify().ok
 
 
 def test_the_largest_rubric_and_the_longest_names_fit_in_an_event(ledger, honest):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ledger import DamagedError, Gate, RefusedError
+from ledger import DamagedError, Gate, Ledger, RefusedError
 from ledger.reading.reader import Reader
 from tests.quality.making import SCORES, anchors, live
 from tests.support.databases import drop_guards, sql
@@ -80,12 +80,12 @@ def test_a_rescore_is_held_to_the_model_whose_replies_it_took_over(ledger):
     assert states(ledger)["rescored"] == "stale"
 
 
-def test_the_gate_sees_the_model_of_reused_replies(ledger):
+def test_a_run_is_held_to_the_model_whose_replies_it_reused(ledger):
     live(ledger, SCORES, name="by-b", answered_by="model-b")
     live(ledger, SCORES, name="by-a")
     ledger.calibrate("by-a", anchors=anchors(SCORES))
     live(ledger, [*SCORES, 50], name="mixed", reuse="by-b")
-    assert ledger.gate("mixed", require_calibrated=True).calibration.state == "stale"
+    assert states(ledger)["mixed"] == "stale"
 
 
 def test_a_run_without_a_judge_needs_no_calibration(ledger):
@@ -129,4 +129,4 @@ def test_a_failed_calibration_cannot_be_left_out_of_a_bundle(ledger):
     ledger.calibrate(anchors=anchors(MIDDLING))
     ledger.export("run.zip", run="passed")
     with pytest.raises(RefusedError, match="cannot show which calibration is the latest"):
-        type(ledger)("run.zip").gate(require_calibrated=True)
+        Ledger("run.zip").gate(require_calibrated=True)

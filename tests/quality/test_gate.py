@@ -74,6 +74,18 @@ def test_a_failing_judge_does_not_pass_on_the_cap_for_no_review(ledger):
     assert ledger.gate(min_mean=80, max_missing=2).passed
 
 
+@pytest.mark.parametrize("submitted", [0, 1])
+def test_no_allowance_passes_a_run_that_was_cut_off_while_its_items_went_in(ledger, monkeypatch, submitted):
+    def cut_off(entries, _):
+        yield from ([next(entries)] for _ in range(submitted))
+        raise SystemExit
+
+    monkeypatch.setattr("ledger.runs.execute.pages", cut_off)
+    with pytest.raises(SystemExit):
+        score(ledger, [90, 90])
+    assert failing(ledger.gate(max_missing="100%")) == [(None, "closed", None)]
+
+
 def test_a_drop_is_measured_against_the_baseline(ledger):
     score(ledger, [90, 80], of_models("v1", "v1"), name="base")
     score(ledger, [88, 78], of_models("v2", "v2"), name="next")

@@ -74,6 +74,18 @@ def test_a_failing_judge_does_not_pass_on_the_cap_for_no_review(ledger):
     assert ledger.gate(min_mean=80, max_missing=2).passed
 
 
+@pytest.mark.parametrize("submitted", [0, 1])
+def test_no_allowance_passes_a_run_that_was_cut_off_while_its_items_went_in(ledger, monkeypatch, submitted):
+    def cut_off(entries, _):
+        yield from ([next(entries)] for _ in range(submitted))
+        raise SystemExit
+
+    monkeypatch.setattr("ledger.runs.execute.pages", cut_off)
+    with pytest.raises(SystemExit):
+        score(ledger, [90, 90])
+    assert failing(ledger.gate(max_missing="100%")) == [(None, "closed", None)]
+
+
 def test_a_drop_is_measured_against_the_baseline(ledger):
     score(ledger, [90, 80], of_models("v1", "v1"), name="base")
     score(ledger, [88, 78], of_models("v2", "v2"), name="next")
@@ -218,6 +230,13 @@ def test_exit_codes(replies, options, of_score, of_gate):
 def test_a_condition_that_could_be_misread_is_refused_by_name(options, tmp_path):
     assert options[0] in cli(*command([90]), *options, expect=2).err
     assert not (tmp_path / "ledger.db").exists()
+
+
+@pytest.mark.parametrize("condition", ["max_missing", "min_pass_rate"])
+@pytest.mark.parametrize("given", ["150%", "-1%", "%", "5%%"])
+def test_a_refused_percentage_is_quoted_as_it_was_given(condition, given):
+    with pytest.raises(InputError, match=f", not '{given}'$"):
+        Gate(**{condition: given})
 
 
 def test_a_near_miss_is_not_shown_as_a_hit(ledger):

@@ -29,6 +29,8 @@ class ProvedLog(Reader):
         super().__init__(source, self.checkpoint.size, lambda: self._grown())
         self.identity = Identity.claimed(source, self.size, self.load)
         self._grown = newer_log(source, self.checkpoint, self.identity.key)
+        self.scanned_from = self.size
+        """Every event from this one to the last has been proved by a scan."""
         self.trusted = trust.trusts(self.identity)
         """False if the verifier knows none of its keys: the log is then whole, but anyone could have made it."""
 
@@ -62,6 +64,8 @@ class ProvedLog(Reader):
                     if not agrees:
                         raise DamagedError("chain", row[0], COLUMNS_DISAGREE)
                     yield row
+        if stop >= self.scanned_from:
+            self.scanned_from = min(self.scanned_from, start)
 
     def _blocks(self, start: int, stop: int) -> Iterator[int]:
         """Skips those that a partial bundle leaves out, which may be nearly all of a huge log."""

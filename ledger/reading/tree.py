@@ -22,7 +22,7 @@ class ProvedTree:
         self._blocks: dict[int, bytes] = {}
         self._edge = self.size >> self._lowest << self._lowest
         self._tail = [leaf_hash(row[4]) for row in self._complete(self._edge, self.size)]
-        self._nodes = {place: source.node(*place) or b"" for place in subtrees(0, self._edge)}
+        self._nodes = {place: source.node(*place) for place in subtrees(0, self._edge)}
         # Two neighbouring peaks are hashed end to end, so a byte could be moved from one to the other.
         if any(len(peak) != HASH_BYTES for peak in self._nodes.values()) or self.root(0, self.size) != checkpoint.root:
             raise DamagedError("signature", None, "the stored events and tree do not give the root that was signed")
@@ -82,7 +82,7 @@ class ProvedTree:
             leaves, first = self._leaves(start >> BLOCK_LEVEL), start % BLOCK
             return root_of([leaves[at * HASH_BYTES :][:HASH_BYTES] for at in range(first, first + count)])
         if (level, position) not in self._nodes:
-            left, right = (self._source.node(level, at) or b"" for at in (position & ~1, position | 1))
+            left, right = self._source.nodes(level, position & ~1, position | 1)
             if len(left) != HASH_BYTES or node_hash(left, right) != self._node(level + 1, position >> 1):
                 raise DamagedError("projections", start, f"a stored tree node of level {level} is missing or wrong")
             self._nodes[level, position & ~1], self._nodes[level, position | 1] = left, right

@@ -31,7 +31,9 @@ _BY_TYPE = _BY_SEQ.where(events.c.item.is_(None), events.c.type == bindparam("ty
 _BY_ITEM = _ROWS.where(events.c.seq + 0 < bindparam("size")).order_by(events.c.item, events.c.seq)
 _OF_ITEMS = _BY_ITEM.where(events.c.item.in_(bindparam("items", expanding=True)))
 _OF_ITEM_RANGE = _BY_ITEM.where(events.c.item >= bindparam("start"), events.c.item < bindparam("stop"))
-_NODE = select(_bytes(tree.c.hash)).where(tree.c.level == bindparam("level"), tree.c.position == bindparam("position"))
+_NODES = select(tree.c.position, _bytes(tree.c.hash)).where(
+    tree.c.level == bindparam("level"), tree.c.position.between(bindparam("first"), bindparam("last"))
+)
 _CHECKPOINTS = select(
     checkpoints.c.size, cast(checkpoints.c.note, Text), select(func.max(events.c.seq)).scalar_subquery()
 )
@@ -110,8 +112,13 @@ class Source:
             return self.database.rows(_OF_ITEM_RANGE, {"start": items.start, "stop": items.stop, "size": size})
         return self.database.rows(_OF_ITEMS, {"items": list(items), "size": size}) if items else []
 
-    def node(self, level: int, position: int) -> bytes | None:
-        return next((hash_ for (hash_,) in self.database.rows(_NODE, {"level": level, "position": position})), None)
+    def nodes(self, level: int, first: int, last: int) -> list[bytes]:
+        """The hash at each of these positions of a level. One that is not stored is empty."""
+        found = dict(self.database.rows(_NODES, {"level": level, "first": first, "last": last}))
+        return [found.get(position, b"") for position in range(first, last + 1)]
+
+    def node(self, level: int, position: int) -> bytes:
+        return self.nodes(level, position, position)[0]
 
     def attachments(self, seqs: Collection[int]) -> "Attachments":
         return Attachments(self.database, seqs)

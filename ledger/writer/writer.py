@@ -76,16 +76,15 @@ class Writer:
         self._can_pin = self._has_written = False
         self._seen: Checkpoint | None = None
         self._tip: Tip | None = None
+        self._unchecked: ProvedLog | None = None
 
     def read(self) -> ProvedLog:
-        """The log as it stands now. It is refused, as a commit would be, if this writer may not sign on top of it."""
+        """The log as it stands now. It is refused, as a commit would be, if the key or the pin forbids writing."""
         trust = replace(self._trust, checkpoints=(self._seen,) if self._seen else ()).with_home(self.home, self.source)
         log = ProvedLog(self.source, replace(trust, pin=None) if self._forking else trust)
         self._key_for(log)
         if self._seen is None:
-            # Hashing a whole large log is verify's job. The newest events are cheap to check, and the likeliest target.
-            for _ in log.scan(max(0, log.size - _RECHECKED_EVENTS)):
-                pass
+            self._unchecked = log
         if log.checkpoint != self._seen:
             self._seen, self._tip = log.checkpoint, None
         return log
@@ -99,6 +98,7 @@ class Writer:
                 log = self.read()
                 previous = log.tree.root(log.size - 1, log.size).hex()
                 tip = Tip(log.identity.origin, self._key_for(log), log.tree.frontier(), previous)
+            self._check_the_newest_events()
             if not self._can_pin:
                 self._refuse_a_copy(tip)
                 self.home.check_writable()
@@ -111,6 +111,13 @@ class Writer:
             checkpoint = commit.store(self.source.database)
         self._seen, self._tip, self._has_written = checkpoint, tip, True
         self._can_pin = _pin(self.home, self._location, Pin(tip.key.verifier, checkpoint))
+
+    def _check_the_newest_events(self) -> None:
+        """Hashing a whole large log is verify's job. The newest events are cheap to check, and the likeliest target."""
+        if log := self._unchecked:
+            for _ in log.scan(max(0, log.size - _RECHECKED_EVENTS), log.scanned_from):
+                pass
+            self._unchecked = None
 
     def _refuse_a_copy(self, tip: Tip) -> None:
         """One write to a copy would leave the original behind its pin, and so failing verification, for good."""

@@ -19,7 +19,7 @@ _WRITTEN = r"^-?(0|[1-9][0-9]{0,3999})(\.[0-9]{0,3999}[1-9]|/[1-9][0-9]{0,3999})
 
 
 def write_exact(number: Fraction) -> str:
-    return _write(number.numerator, number.denominator)
+    return _write(*number.as_integer_ratio())
 
 
 @lru_cache(maxsize=4096)

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 from ledger.api.core import Core, PathLike
 from ledger.audit.executors import Spread
-from ledger.audit.newer import verify_log_alone
 from ledger.audit.replay import Replay, replay
 from ledger.audit.report import Verification, failed_to_open
 from ledger.audit.since import verify_since
@@ -70,27 +69,25 @@ class Auditing(Core):
             workers: How many processes to use. By default, one for each core if the ledger is large.
             scheduler: The address of a Dask scheduler, whose workers then do the work.
         """
-        trust = replace(self._trust, checkpoints=checkpoints_from(checkpoints), accepted_forks=frozenset(accept_forks))
         earlier = None if since is None else checkpoint_from(since)
-        trust = replace(trust, checkpoints=(*trust.checkpoints, *([earlier] if earlier else [])))
-        settings = Spread(workers, scheduler), strict, roots_from(timestamp_roots)
+        outside = (*checkpoints_from(checkpoints), *([earlier] if earlier else []))
+        trust = replace(self._trust, checkpoints=outside, accepted_forks=frozenset(accept_forks))
+        roots = roots_from(timestamp_roots)
+
+        def verifier(source: Source) -> Verifier:
+            return Verifier(source, trust.with_home(self._home, source), Spread(workers, scheduler), strict, roots)
+
         try:
             if bundle := self._bundle():
                 from ledger.exports.bundle.verify import verify_bundle
 
-                return verify_bundle(
-                    bundle, Verifier(bundle.source, trust.with_home(self._home, bundle.source), *settings)
-                )
+                return verify_bundle(bundle, verifier(bundle.source))
             try:
                 with self._source() as source:
-                    verifier = Verifier(source, trust.with_home(self._home, source), *settings)
-                    return verify_since(verifier, earlier) if earlier else verifier.verify()
+                    return verify_since(verifier(source), earlier) if earlier else verifier(source).verify()
             except UnverifiableError as newer_tables:
                 with Database(self._address) as database:
-                    source = Source(database, self.location)
-                    return verify_log_alone(
-                        Verifier(source, trust.with_home(self._home, source), *settings), newer_tables
-                    )
+                    return verifier(Source(database, self.location)).verify_log_alone(newer_tables)
         except (DamagedError, UnverifiableError) as error:
             return failed_to_open(error)
 

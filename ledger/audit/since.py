@@ -28,14 +28,13 @@ _ERASING = frozenset(kind.type for kind in (ErasureOpened, ItemErased, Attachmen
 def verify_since(verifier: Verifier, since: Checkpoint) -> Verification:
     """Old events are read only where new ones lean on them, and are then proved against the checkpoint.
 
-    Where that is not enough, the whole log is verified.
+    Where that is not enough, the whole log is verified. `since` must be among the checkpoints that it has to extend.
     """
-    verifier = replace(verifier, trust=replace(verifier.trust, checkpoints=(*verifier.trust.checkpoints, since)))
     # A failed proof says that something is wrong, but not what. The whole verification does.
     with suppress(DamagedError, UnverifiableError):
         if not verifier.source.excerpt and (result := _verify_new_events(verifier, since)):
             return result
-    return replace(verifier).verify()
+    return replace(verifier).verify()  # A copy, which has seen nothing yet.
 
 
 @dataclass

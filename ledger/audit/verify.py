@@ -22,7 +22,7 @@ from ledger.audit.observations import Fingerprint, Observations
 from ledger.audit.report import Verification
 from ledger.audit.shards import SHARD, RangeResult, Target, verify_range
 from ledger.audit.timestamps import check_timestamps
-from ledger.errors import Fault
+from ledger.errors import Fault, UnverifiableError
 from ledger.log.checkpoint import Checkpoint
 from ledger.log.note import to_base64
 from ledger.reading.history import history_faults, outside_checkpoints, unaccepted_forks
@@ -55,6 +55,13 @@ class Verifier:
 
     def verify(self) -> Verification:
         self.check()
+        return self.report()
+
+    def verify_log_alone(self, newer_tables: UnverifiableError) -> Verification:
+        """A newer revision changes only the projections. Nothing signs its name, so it excuses no other check."""
+        self.check()
+        self.seen.faults["projections"].clear()
+        self.seen.note(newer_tables, "projections")
         return self.report()
 
     def check(self) -> None:

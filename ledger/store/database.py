@@ -91,8 +91,7 @@ class Database:
             self.connection.close()
 
     def execute(self, statement: Executable | str, parameters: Any = None) -> CursorResult[Any]:
-        if self.connection.invalidated:
-            raise StorageError(f"{self.place}: the connection was lost")
+        self._require_connection()
         deadline = time.monotonic() + _PATIENCE_SECONDS
         while True:
             try:
@@ -115,9 +114,28 @@ class Database:
 
     def insert(self, table: TableClause, rows: Sequence[tuple[Any, ...]]) -> None:
         """Each row has a value for each of the table's columns, in order."""
-        if rows:
-            marks = ", ".join("?" if self.is_sqlite else "%s" for _ in table.c)
-            self.execute(f"INSERT INTO {table.name} ({', '.join(table.c.keys())}) VALUES ({marks})", list(rows))
+        target = f"{table.name} ({', '.join(table.c.keys())})"
+        if rows and self.is_sqlite:
+            self.execute(f"INSERT INTO {target} VALUES ({', '.join('?' for _ in table.c)})", list(rows))
+        elif rows:
+            self._copy(target, rows)
+
+    def _copy(self, target: str, rows: Sequence[tuple[Any, ...]]) -> None:
+        """PostgreSQL takes many rows several times faster this way, which only the driver offers."""
+        import psycopg
+
+        self._require_connection()
+        driver: Any = self.connection.connection.driver_connection
+        try:
+            with driver.cursor() as cursor, cursor.copy(f"COPY {target} FROM STDIN") as copy:
+                for row in rows:
+                    copy.write_row(row)
+        except psycopg.Error as error:
+            raise self._translated(error) from None
+
+    def _require_connection(self) -> None:
+        if self.connection.invalidated:
+            raise StorageError(f"{self.place}: the connection was lost")
 
     def compact(self) -> None:
         """Rewrites a SQLite file. `secure_delete` zeroes deleted rows, but not the copies that page splits leave."""

@@ -10,7 +10,7 @@ from ledger import extras
 from ledger.audit.timestamps import Timestamp, attested_time
 from ledger.errors import InputError, RefusedError
 from ledger.events.exports import TimestampRecorded
-from ledger.judges.urls import origin
+from ledger.urls import origin
 from ledger.writer.writer import Writer
 from ledger_scoring.limits import MIB
 

@@ -15,6 +15,7 @@ from inspect_ai.log import EvalLog, EvalSample, EvalSpec, read_eval_log_async
 from inspect_ai.scorer import Score
 from inspect_ai.solver import TaskState
 
+from ledger.credentials import Redactor
 from ledger.errors import InputError, LedgerError
 from ledger.inspect_ai.samples import Fields, fields_of, item_of
 from ledger.inspect_ai.scorer import KEY
@@ -116,7 +117,7 @@ class Eval:
         try:
             return item_of({**fields, "model": self._spec.model}, settings.rubric, settings.map)
         except InputError as error:
-            why = fields["generation_error"] or str(error)
+            why = Redactor.of_environment().error(fields["generation_error"] or str(error))
             return Item(fields["id"], None, None, self._spec.model, fields["prompt_id"], generation_error=why[:4000])
 
 

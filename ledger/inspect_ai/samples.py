@@ -12,7 +12,6 @@ from pydantic_core import to_jsonable_python
 
 from ledger.intake import inspect_log
 from ledger.intake.items import item_from
-from ledger.judges.credentials import Redactor
 from ledger_scoring.item import Item
 from ledger_scoring.rubric import Rubric
 
@@ -59,7 +58,4 @@ def fields_of(sample: EvalSample, model: str, epochs: int) -> Fields:
     # As Inspect writes it to the log, where what has no JSON is null.
     metadata = to_jsonable_python(sample.metadata, exclude_none=True, inf_nan_mode="null", fallback=lambda _: None)
     read = inspect_log.Sample.of({**logged, "metadata": metadata}, f"sample {sample.id}")
-    fields = inspect_log.sample_fields(read, model, epochs)
-    if error := fields["generation_error"]:
-        fields["generation_error"] = Redactor.of_environment().text(error)
-    return fields
+    return inspect_log.sample_fields(read, model, epochs)

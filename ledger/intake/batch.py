@@ -6,8 +6,9 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Self
 
+from ledger.credentials import Redactor
 from ledger.errors import InputError
-from ledger.intake.items import check_fields, read_item
+from ledger.intake.items import check_fields, read_item, without_credentials
 from ledger.intake.options import ReadOptions
 from ledger.intake.rubrics import RubricChooser
 from ledger.intake.sources import item_rows
@@ -44,13 +45,15 @@ class Batch:
 def load_batch(items: Path | Iterable[Mapping[str, object]], rubrics: Sequence[Rubric], options: ReadOptions) -> Batch:
     chooser, assignment, spool = RubricChooser(rubrics), sha256(), Spool()
     used: dict[str, Rubric] = {}
+    # The digest must not depend on the environment, or a run could not be resumed once its key was replaced.
+    here, anywhere = Redactor.of_environment(), Redactor(())
     try:
         # An item's default id is its position, which a header, a title or an empty row does not shift.
         for position, (row, path) in enumerate(item_rows(items, options), start=1):
             item, rubric = read_item(row, path or str(position)), chooser.choose(row)
             check_fields(row, item, rubric)
             checksum = rubric.checksum
-            spool.add(row, item, checksum)
+            spool.add(row, without_credentials(item, here), checksum, digested=without_credentials(item, anywhere))
             used[checksum] = rubric
             assignment.update(checksum.encode())
         if not spool.count:

@@ -9,6 +9,7 @@ from unicodedata import normalize
 
 from pydantic_core import to_jsonable_python
 
+from ledger.credentials import Redactor
 from ledger.errors import InputError
 from ledger.events.base import NAME_CHARACTERS, is_name
 from ledger.files.text import quoted, too_large, utf8_size
@@ -35,7 +36,7 @@ def item_from(fields: Mapping[str, object], rubric: Rubric, renames: Mapping[str
     (row,) = Columns(renames, REQUIRED).rows(source, [(None, _as_json(fields, source, None))])
     item = read_item(row, default_id="1")
     check_fields(row, item, rubric)
-    return item
+    return without_credentials(item, Redactor.of_environment())
 
 
 def python_rows(items: Iterable[Mapping[str, object]], renames: Mapping[str, str]) -> Iterator[Row]:
@@ -79,6 +80,12 @@ def read_item(row: Row, default_id: str) -> Item:
         error,
         metadata,
     )
+
+
+def without_credentials(item: Item, redactor: Redactor) -> Item:
+    """A provider's error often quotes the key that it refused. The other fields are the user's own, and stay."""
+    error = item.generation_error
+    return item if error is None else item._replace(generation_error=redactor.error(error))
 
 
 def check_fields(row: Row, item: Item, rubric: Rubric) -> None:

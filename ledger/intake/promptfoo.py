@@ -1,6 +1,5 @@
 """The results that `promptfoo eval --output results.json` writes, as items."""
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -8,8 +7,8 @@ from typing import Any
 from pydantic import Field
 
 from ledger.intake.foreign import Foreign, Whole, with_metadata
+from ledger.urls import public_name
 
-_URL_SECRETS = re.compile(r"(?<=://)[^/]*@|[?#].*", re.DOTALL)
 _FILTERED = "Content filtered by provider"  # promptfoo's own words, where the model's would be.
 
 
@@ -20,8 +19,7 @@ class _Provider(Foreign):
     @property
     def name(self) -> str:
         """An HTTP provider's id is its URL, which may hold a key, and a model's name can never be erased."""
-        name = self.label or self.id
-        return _URL_SECRETS.sub("", name) if "://" in name else name
+        return public_name(self.label or self.id)
 
 
 class _Prompt(Foreign):

@@ -30,8 +30,8 @@ class Spool:
         """SHA-256 over the items in order, each a JSON array of its fields with the metadata sorted."""
         return self._digest.hexdigest()
 
-    def add(self, row: Row, item: Item, rubric: str) -> None:
-        """Refuses an id that an earlier item has."""
+    def add(self, row: Row, item: Item, rubric: str, *, digested: Item) -> None:
+        """Refuses an id that an earlier item has. `digested` stands for the item in the digest."""
         key, encoded = item.id.encode(errors="surrogatepass"), _encode(item)
         place = row.number or quoted(str(row.file))
         try:
@@ -43,7 +43,7 @@ class Spool:
             raise row.error(f"{problem}. {remedy}", "id") from None
         except sqlite3.OperationalError as error:
             raise StorageError(f"cannot hold the items in a temporary file: {error}. TMPDIR names its folder") from None
-        self._digest.update(encoded)
+        self._digest.update(encoded if digested is item else _encode(digested))
         self.count += 1
 
     def __iter__(self) -> Iterator[tuple[Item, str]]:

@@ -14,7 +14,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 from ledger.errors import InputError
 from ledger.judges.policy import Policy
-from ledger.judges.urls import origin, public_url
+from ledger.urls import origin, public_url
 
 
 class Service(NamedTuple):

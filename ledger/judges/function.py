@@ -16,12 +16,12 @@ from typing import Any, get_args
 
 from pydantic import ValidationError
 
+from ledger.credentials import Redactor
 from ledger.errors import InputError
 from ledger.events.items import FailureCode, Usage
-from ledger.judges.credentials import Redactor
 from ledger.judges.policy import Policy
 from ledger.judges.protocol import Answer, Failure, Request
-from ledger.judges.replies import storable
+from ledger.judges.replies import redacted, storable
 from ledger_scoring.reply import Finish
 from ledger_scoring.rubric_errors import RubricError
 
@@ -77,7 +77,7 @@ class FunctionJudge:
             if (task := asyncio.current_task()) and task.cancelling():
                 raise asyncio.CancelledError from None
             outcome = Failure("judge_raised", f"{type(error).__name__}: {error}")
-        outcome = self._redactor.clean(outcome)
+        outcome = redacted(outcome, self._redactor)
         return storable(outcome) if isinstance(outcome, Answer) else outcome
 
     async def close(self) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 
 import orjson
 
+from ledger.credentials import KEY_SHAPE
 from ledger.events.runs import Provider
 from ledger_scoring import strict_json
 from ledger_scoring.spec import fault
@@ -14,8 +15,6 @@ SERVED = ("openai", "anthropic")
 """The providers that are asked over HTTP."""
 ANTHROPIC_MAX_TOKENS = 8192
 """Anthropic has no default of its own. Thinking counts towards it."""
-KEY_SHAPE = re.compile(r"\bsk-[\w-]{20,}")
-"""How both providers' keys look."""
 
 _FROM_THE_RUBRIC = "is built from the rubric and the item; put instructions in the rubric's guidance"
 _RESERVED = {

@@ -20,7 +20,7 @@ from ledger.events.base import NAME_CHARACTERS, is_name
 from ledger.events.items import Usage
 from ledger.events.runs import Provider
 from ledger.judges.parameters import SERVED, checked_parameters
-from ledger.judges.urls import origin, public_url
+from ledger.urls import origin, public_url
 from ledger_scoring import strict_json
 from ledger_scoring.exact import write_exact
 from ledger_scoring.spec import Spec, Text, Within, fault

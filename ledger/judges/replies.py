@@ -2,9 +2,10 @@
 
 from typing import Any
 
+from ledger.credentials import Redactor
 from ledger.events.base import is_name
 from ledger.events.items import Usage
-from ledger.judges.protocol import Answer
+from ledger.judges.protocol import Answer, Failure
 from ledger_scoring.limits import REPLY_BYTES
 from ledger_scoring.reply import Finish
 
@@ -61,3 +62,11 @@ def storable(answer: Answer) -> Answer:
     if len(data) <= REPLY_BYTES:
         return answer
     return answer._replace(text=data[:REPLY_BYTES].decode(errors="ignore"), finish="length")
+
+
+def redacted(outcome: Answer | Failure, redactor: Redactor) -> Answer | Failure:
+    if isinstance(outcome, Failure):
+        return outcome._replace(message=redactor.message(outcome.message))
+    text, model = outcome.text, outcome.model
+    named = isinstance(model, str) and redactor.text(model) == model
+    return outcome._replace(text=text and redactor.text(text), model=model if named else None)

@@ -12,7 +12,7 @@ from ledger.judges.parameters import SERVED
 from ledger.judges.policy import Policy
 from ledger.judges.protocol import LiveJudge
 from ledger.judges.recorded import RecordedJudge
-from ledger.judges.urls import with_public_urls
+from ledger.urls import with_public_urls
 from ledger_scoring.rubric_errors import RubricError
 
 JudgeSpec = str | Path | Policy | Callable[..., object]

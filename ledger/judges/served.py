@@ -11,14 +11,14 @@ from typing import Any, ClassVar
 
 import orjson
 
+from ledger.credentials import Redactor
 from ledger.errors import InputError, RefusedError
 from ledger.extras import require
-from ledger.judges.credentials import Redactor
 from ledger.judges.endpoint import Endpoint, Service
 from ledger.judges.failures import read_error
 from ledger.judges.policy import Policy
 from ledger.judges.protocol import Answer, Failure, Request
-from ledger.judges.replies import dig, storable
+from ledger.judges.replies import dig, redacted, storable
 from ledger_scoring.reply_schema import Schema, reply_schema
 
 _CONNECT_SECONDS = 30
@@ -71,7 +71,7 @@ class ServedJudge(ABC):
             raise InputError(f"no client could be set up for {self._endpoint.public}: {problem}") from None
 
     async def ask(self, request: Request) -> Answer | Failure:
-        outcome = self._redactor.clean(await self._send(request))
+        outcome = redacted(await self._send(request), self._redactor)
         if isinstance(outcome, Answer):
             return storable(outcome)
         if outcome.code == "unauthorized":

@@ -8,7 +8,7 @@ from zipfile import ZipFile
 import pytest
 
 from ledger_scoring.item import Item
-from tests.intake.loading import load, refusal, write
+from tests.intake.loading import RUBRIC, load, refusal, write
 from tests.support.needs import missing, public_data
 
 EVALUATION = """
@@ -123,3 +123,40 @@ def test_a_damaged_member_is_refused(tmp_path):
     data = bytearray(original.read_bytes())
     data[at] ^= 1
     assert "damaged" in refusal(write(tmp_path / "a.eval", bytes(data)))
+
+
+KEY = "made-up-key-0123456789"
+
+
+def failed(form, error, folder):
+    """An input whose one item failed with this error."""
+    if form == "inspect":
+        return eval_log(folder / "a.eval", HEADER, {"id": 1, "error": {"message": error}})
+    if form == "promptfoo":
+        result = {"testIdx": 0, "promptIdx": 0, "provider": {"id": "a"}, "prompt": {}, "error": error}
+        return write(folder / "a.json", json.dumps({"evalId": "e", "results": {"results": [result]}}))
+    return [{"generation_error": error}]
+
+
+@pytest.mark.parametrize("form", ["inspect", "promptfoo", "plain"])
+def test_an_error_loses_its_credentials_and_nothing_else(tmp_path, monkeypatch, form):
+    monkeypatch.setenv("SOME_API_KEY", KEY)
+    error = f"{KEY} and sk-{'a' * 30} were refused\n  at https://me:secret@example.org/v1?key=secret today"
+    (item,) = load(failed(form, error, tmp_path))
+    assert item.generation_error == "[redacted] and [redacted] were refused\n  at https://example.org/v1 today"
+
+
+def test_the_same_input_finds_its_run_after_the_key_was_replaced(ledger, tmp_path, monkeypatch):
+    log = failed("inspect", f"{KEY} was refused", tmp_path)
+    replies = write(tmp_path / "replies.jsonl", "")
+    for key in (KEY, "another-key-0123456789"):
+        monkeypatch.setenv("SOME_API_KEY", key)
+        assert ledger.score(log, RUBRIC, f"recorded:{replies}").run == "run-1"
+    assert "[redacted] was refused" in " ".join(ledger.explain(None, "1").because)
+
+
+def test_a_provider_that_is_a_template_loses_its_whole_query(tmp_path):
+    provider = {"id": "https://example.org/@team/model?q={{ prompt }}&key=secret"}
+    result = {"testIdx": 0, "promptIdx": 0, "provider": provider, "prompt": {}}
+    (item,) = load(write(tmp_path / "a.json", json.dumps({"evalId": "e", "results": {"results": [result]}})))
+    assert item.model == "https://example.org/@team/model"

@@ -11,6 +11,7 @@ from ledger.judges.endpoint import Endpoint
 from ledger.judges.openai import OpenAIJudge
 from ledger.judges.policy import Policy
 from ledger.judges.resolve import resolve_judge
+from ledger.urls import with_public_urls
 from tests.judges.asking import KEY, ask, served
 from tests.support.judge_server import Error, JudgeServer, Raw, Reply
 
@@ -141,3 +142,16 @@ def test_a_placeholder_key_alters_no_reply(server, monkeypatch, placeholder):
     answer, failure = ask(served(server, "openai")), ask(served(server, "openai"))
     assert (answer.text, answer.model) == (text, placeholder)
     assert failure.message == "HTTP 400: The next box is [redacted]."
+
+
+@pytest.mark.parametrize(
+    ("url", "shown"),
+    [
+        ("https://me:se/cr@et@example.org/v1", "https://example.org/v1"),
+        ("https://example.org/v1#token=secret", "https://example.org/v1"),
+        ("https://example.org/v1?user=me@example.org&key=secret", "https://..."),
+        ("https://me:secret?secret@example.org/v1", "https://..."),
+    ],
+)
+def test_no_part_of_a_url_that_may_be_secret_stays_in_a_message(url, shown):
+    assert with_public_urls(f"see {url} now") == f"see {shown} now"

@@ -1,10 +1,11 @@
-"""Endpoints. The user name, password and query of a URL may be credentials, so they are sent but never shown."""
+"""URLs. The user name, password and query of one may be credentials, so they are sent but never shown."""
 
 import re
 from urllib.parse import urlsplit
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
-_URL = re.compile(r'(https?:/+|://)(?:[^\s"]*@)?([^\s"?]*)(?:\?[^\s"]*)?', re.IGNORECASE)
+_PRIVATE_PARTS = re.compile(r"(?<=://)[^/]*@|[?#].*", re.DOTALL)
+_IN_TEXT = re.compile(r'(https?:/+|://)([^\s"?#]*)([^\s"]*)', re.IGNORECASE)
 
 
 def origin(url: str) -> str:
@@ -27,6 +28,17 @@ def public_url(url: str) -> str:
     return origin(url) + urlsplit(url).path.rstrip("/")
 
 
+def public_name(name: str) -> str:
+    """For a name that may be a URL, of any scheme, or a template of one with spaces in it."""
+    return _PRIVATE_PARTS.sub("", name) if "://" in name else name
+
+
 def with_public_urls(text: str) -> str:
-    """For a message that quotes what the user wrote."""
-    return _URL.sub(r"\1\2", text)
+    """For a message. A URL in it may be mistyped, as with a `/` in its password, so any `@` ends a credential."""
+
+    def public(url: re.Match[str]) -> str:
+        scheme, place, query = url.groups()
+        # With an `@` after the `?`, either side could be the secret: a password's start, or the rest of a query.
+        return scheme + ("..." if "@" in query else place.rpartition("@")[2])
+
+    return _IN_TEXT.sub(public, text)

@@ -1,4 +1,4 @@
-"""Keeping credentials out of whatever a judge hands back, since all of that is stored."""
+"""Keeping credentials out of what is stored: a judge's replies and failures, and the errors that items come with."""
 
 import json
 import os
@@ -7,9 +7,10 @@ from collections.abc import Iterable
 from typing import Self
 from urllib.parse import quote
 
-from ledger.judges.parameters import KEY_SHAPE
-from ledger.judges.protocol import Answer, Failure
-from ledger.judges.urls import with_public_urls
+from ledger.urls import with_public_urls
+
+KEY_SHAPE = re.compile(r"\bsk-[\w-]{20,}")
+"""How the keys of OpenAI and Anthropic look."""
 
 _MARK = "[redacted]"
 _MESSAGE_CHARACTERS = 2000
@@ -30,27 +31,24 @@ class Redactor:
 
     @classmethod
     def of_environment(cls) -> Self:
-        """For a function, whose key is not known: every variable that is named as a credential is."""
+        """Where the key is not known: every variable that is named as a credential is."""
         values = (value.strip() for name, value in os.environ.items() if _SECRET_VARIABLE.search(name))
         return cls(value for value in values if not _could_be_a_word(value))
 
-    def clean(self, outcome: Answer | Failure) -> Answer | Failure:
-        if isinstance(outcome, Failure):
-            return outcome._replace(message=self.message(outcome.message))
-        text, model = outcome.text, outcome.model
-        named = isinstance(model, str) and self.text(model) == model
-        return outcome._replace(text=text and self.text(text), model=model if named else None)
-
     def message(self, text: str) -> str:
         """One printable line. Credentials go before the cut, which could leave a half that no longer matches."""
-        line = " ".join(self.text(text).split())[: 4 * _MESSAGE_CHARACTERS]
-        line = KEY_SHAPE.sub(_MARK, with_public_urls(line))
-        for word in self._words:
-            line = re.sub(rf"(?<![\w-]){re.escape(word)}(?![\w-])", _MARK, line)
+        line = " ".join(self.error(text).split())
         return "".join(character if character.isprintable() else "\ufffd" for character in line[:_MESSAGE_CHARACTERS])
 
+    def error(self, text: str) -> str:
+        """No score rests on an error's words, so whatever only looks like a credential goes too."""
+        text = KEY_SHAPE.sub(_MARK, with_public_urls(self.text(text)))
+        for word in self._words:
+            text = re.sub(rf"(?<![\w-]){re.escape(word)}(?![\w-])", _MARK, text)
+        return text
+
     def text(self, text: str) -> str:
-        """As it is, but for the credentials."""
+        """As it is, but for the known credentials."""
         for secret in self._secrets:
             text = text.replace(secret, _MARK)
         return text

@@ -138,6 +138,11 @@ class Statistics:
     def totals(self) -> Totals:
         return totals_of(self.outcomes.items())
 
+    @property
+    def answered_by(self) -> list[str]:
+        """The models whose valid replies the run rests on, whether it asked them itself or took the replies over."""
+        return sorted({key.answered_by for key in self.rubrics if key.answered_by})
+
     def encode(self) -> bytes:
         """Canonical JSON. Each count is a row of its key and its number; the rows are sorted by their own bytes."""
         rows = {name: sorted(([*key, n] for key, n in getattr(self, name).items()), key=canonical) for name in _KEYS}

@@ -69,7 +69,7 @@ class _Report:
                 rubrics=[self._log.event(seq, RubricRegistered).data for seq in rubrics],
                 bins=bins(statistics),
                 caps=caps.most_common(),
-                answered_by=sorted({key.model for key in statistics.calls if key.model}),
+                answered_by=statistics.answered_by,
                 related=[other for other in self._openings if is_related(run.opened, other)],
             )
 

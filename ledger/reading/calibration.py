@@ -85,8 +85,7 @@ def calibration_status(log: ProvedLog, run: Run, statistics: Statistics) -> Cali
     if run.policy and log.source.is_of_a_subject:
         return CalibrationStatus(state="unknown")
     events = list(log.find(JudgeCalibrated, where=lambda event: covers(log, event, run)))
-    models = {key.answered_by for key in statistics.rubrics if key.answered_by}
-    return CalibrationStatus.of(log, run, events, models)
+    return CalibrationStatus.of(log, run, events, statistics.answered_by)
 
 
 def calibration_detail(log: Reader, event: Event[JudgeCalibrated]) -> CalibrationDetail | None:

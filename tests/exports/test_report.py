@@ -8,6 +8,7 @@ from ledger.exports import report
 from ledger.exports.html.highlights import Piece, highlighted
 from ledger.reading.records import DeductionRecord
 from tests.exports.bundles import unpack
+from tests.quality.making import live
 from tests.support.needs import tool
 from tests.support.samples import item, reply, rubric, score
 
@@ -88,6 +89,13 @@ def test_an_item_without_a_score_is_not_shown_as_0(ledger):
     text = Page(ledger.export("out.zip").file).text
     assert "None of its 1 item has a score" in text
     assert "Every reply of the judge was rejected" in text
+
+
+def test_a_re_score_names_the_model_whose_replies_it_took_over(ledger, monkeypatch):
+    monkeypatch.setattr(report, "EXPLAINED", 0)  # An item's explanation names it too.
+    live(ledger, [80], answered_by="model-a")
+    ledger.rescore(rubric=rubric(version="2"), name="again")
+    assert "answered by model-a" in Page(ledger.export("out.zip", run="again").file).text
 
 
 def test_a_large_selection_explains_what_people_decided_and_then_each_run_in_turn(ledger, monkeypatch):

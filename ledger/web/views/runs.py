@@ -84,7 +84,7 @@ class RunTotals(Result):
             caps=dict(caps.most_common()),
             categories=attrition(statistics),
             models=written_by(statistics),
-            answered_by=sorted({key.answered_by for key in statistics.rubrics if key.answered_by}),
+            answered_by=statistics.answered_by,
             rubrics=[log.event(seq, RubricRegistered).data for seq in rubrics],
         )
 

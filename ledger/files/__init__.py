@@ -1,1 +1,1 @@
-"""Reading the files that users bring, with errors that name the file, the row and the cause."""
+"""Reading the files that users bring, and writing new ones. Errors name the file, the row and the cause."""

@@ -4,13 +4,14 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO
 
 from pydantic import Field
 
-from ledger.errors import InputError, StorageError
+from ledger.errors import InputError
 from ledger.events.dossier import Dossier, Run
 from ledger.events.recompute import recompute
+from ledger.files.new_file import new_file
 from ledger.reading.proved import ProvedLog
 from ledger.reading.records import Result
 from ledger.reading.runs import RunItems
@@ -32,7 +33,7 @@ class Dataset(Result):
     repeated: int = Field(0, description="Items that share their review with an earlier one, as in a re-score.")
 
 
-def write_dataset(log: ProvedLog, runs: Iterable[Run], out: BinaryIO) -> Dataset:
+def write_dataset(log: ProvedLog, runs: Iterable[Run], out: IO[bytes]) -> Dataset:
     counts = Counter[str]()
     for dossier in _reviews(log, runs, counts):
         recompute(dossier)  # Among much else, it shows that the prompt built here has the digest of the one sent.
@@ -44,19 +45,8 @@ def write_dataset(log: ProvedLog, runs: Iterable[Run], out: BinaryIO) -> Dataset
 
 
 def save_dataset(log: ProvedLog, runs: Iterable[Run], path: Path) -> Dataset:
-    """Never replaces a file, and leaves none behind if it fails."""
-    try:
-        file = path.open("xb")
-    except OSError as error:
-        raise InputError.at(path, f"{error.strerror}. Name a new file") from None
-    try:
-        with file:
-            return write_dataset(log, runs, file)
-    except BaseException as error:
-        path.unlink()
-        if isinstance(error, OSError):
-            raise StorageError(f"{path} could not be written: {error.strerror}") from None
-        raise
+    with new_file(path) as file:
+        return write_dataset(log, runs, file)
 
 
 def _reviews(log: ProvedLog, runs: Iterable[Run], counts: Counter[str]) -> Iterator[Dossier]:

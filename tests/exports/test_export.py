@@ -21,7 +21,7 @@ def exports_of(ledger):
 
 
 def leftovers():
-    return [path.name for path in Path().iterdir() if path.suffix in (".zip", ".part")]
+    return [path.name for path in Path().glob("*.zip")]
 
 
 def test_the_disclosure_is_logged_without_the_subjects_name(ledger):

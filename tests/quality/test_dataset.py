@@ -69,8 +69,14 @@ def test_erased_disputed_and_unreviewed_items_are_left_out_and_counted(ledger):
 def test_no_file_is_replaced_and_none_is_left_after_a_failure(ledger):
     score(ledger, [90], using=rubric(id="plain", deductions=[]), name="no-deductions")
     score(ledger, [FOUND, FOUND], name="judged")
-    assert "File exists" in cli("dataset", "--out", "ledger.db", expect=2).err
+    assert "exists already" in cli("dataset", "--out", "ledger.db", expect=2).err
     assert "nothing to export (1 unreviewed)" in cli("dataset", "no-deductions", "--out", "train.jsonl", expect=2).err
     sql("ledger.db", "UPDATE attachments SET salt = x'00' WHERE seq = (SELECT max(seq) FROM items)")
     cli("dataset", "judged", "--out", "train.jsonl", expect=4)
     assert not Path("train.jsonl").exists()
+
+
+def test_only_its_owner_can_read_the_file(ledger):
+    score(ledger, [FOUND])
+    cli("dataset", "--out", "train.jsonl")
+    assert Path("train.jsonl").stat().st_mode & 0o077 == 0

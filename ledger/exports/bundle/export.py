@@ -6,7 +6,6 @@
 3. `export.created` is appended, and the tag files follow from it.
 """
 
-import os
 from collections.abc import Sequence
 from hashlib import sha256
 from pathlib import Path
@@ -25,10 +24,10 @@ from ledger.exports.bundle.copy import Copy
 from ledger.exports.bundle.scratch import Scratch, excerpt_of, load
 from ledger.exports.bundle.seal import Seal, manifest
 from ledger.exports.bundle.selection import Selection
-from ledger.exports.new_file import new_file, refuse_existing
 from ledger.exports.report import report
 from ledger.exports.results import Exported
 from ledger.exports.schemas import schema_files
+from ledger.files.new_file import new_file, refuse_existing, sync
 from ledger.log.checkpoint import Checkpoint
 from ledger.reading.proved import ProvedLog
 from ledger.reading.trust import Trust
@@ -67,8 +66,7 @@ def _attempt(writer: Writer, path: Path, run: str | None, subject: str | None, s
             _refuse_if_overtaken(writer.read(), log.size)  # An erasure during the copy leaves attachments missing.
             raise
         archive.check_size(path, file.tell())
-        file.flush()
-        os.fsync(file.fileno())  # So that a full disk shows before the event is appended.
+        sync(file)  # So that a full disk shows before the event is appended.
 
         payload = dict(archive.sums)
         created = ExportCreated(

@@ -9,10 +9,10 @@ from typing import IO, Any
 from ledger import extras
 from ledger.errors import InputError, RefusedError
 from ledger.events.dossier import Run
-from ledger.exports.new_file import new_file
 from ledger.exports.results import TableFormat, TableWritten
 from ledger.exports.tables.columns import Cell, Layout
 from ledger.exports.tables.delimited import csv_lines, fit_for_a_cell
+from ledger.files.new_file import new_file
 from ledger.reading.proved import ProvedLog
 from ledger.reading.records import Record
 from ledger.reading.runs import RunItems, run_statistics

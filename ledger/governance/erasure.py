@@ -156,12 +156,18 @@ class Eraser:
             ) from None
 
     def _report(self, log: ProvedLog, taken: _Taken, *, erased: bool, items: list[str]) -> Erasure:
+        def names(runs: set[int]) -> list[str]:
+            return [log.run(run).name for run in sorted(runs)]
+
+        # Only its own command can give a run the rest of its items, and that finds it by a digest that is erased.
+        stranded = set(filter(self._survey.lacks_items, self._survey.with_rescores(taken.runs)))
         return Erasure(
             erased=erased,
             items=items,
             records=taken.records,
-            runs=[log.run(run).name for run in sorted(taken.runs)],
-            open_runs=[log.run(run).name for run in sorted(taken.runs - self._survey.closed_runs)],
+            runs=names(taken.runs),
+            open_runs=names(taken.runs - self._survey.closed_runs - stranded),
+            stranded_runs=names(stranded),
             open_appeals=taken.open_appeals,
             held=len(self._held),
             cannot_reach=[*BEYOND_REACH, *([] if log.source.database.is_sqlite else [BEYOND_REACH_IN_POSTGRESQL])],

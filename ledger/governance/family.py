@@ -9,7 +9,6 @@ from ledger.events.attachments import ItemText, Reason
 from ledger.events.exports import ExportCreated, ExportedSubject
 from ledger.events.governance import HoldPlaced, HoldReleased
 from ledger.events.quality import RubricReviewed
-from ledger.events.runs import RunOpened
 from ledger.events.trail import Trail
 from ledger.governance.survey import Survey
 from ledger.intake.items import plain_name
@@ -63,7 +62,8 @@ def notes_on(log: ProvedLog, survey: Survey, erased: Sequence[Family]) -> list[i
     # A run that was cut off has rubrics whose items never came, and after an erasure they never will.
     rubrics.update(rubric for run in runs for rubric in survey.registered_with[run])
 
-    found = runs | {rubric for rubric, users in survey.inline_users.items() if rubric in rubrics and users <= origins}
+    found = survey.with_rescores(runs)
+    found.update(rubric for rubric, users in survey.inline_users.items() if rubric in rubrics and users <= origins)
     found.update(mark.data.hold for member in members for mark in member.holds)
     for event in survey.notes:
         match data := event.data:
@@ -72,8 +72,6 @@ def notes_on(log: ProvedLog, survey: Survey, erased: Sequence[Family]) -> list[i
                 goes = data.run in runs or (note is not None and note.subject in subjects)
             case HoldReleased():
                 goes = data.hold in found
-            case RunOpened():  # A re-score has the digest of the items even before it cites them.
-                goes = data.rescores in found
             case RubricReviewed():
                 goes = data.rubric in found
             case ExportCreated():

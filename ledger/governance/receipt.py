@@ -7,7 +7,7 @@ from ledger.reading.records import Result
 BEYOND_REACH = (
     "the files that the items came from",
     "backups and copies of the ledger, and blocks that the file system has freed",
-    "bundles that were already issued",
+    "bundles that were already issued, and exported tables and data sets",
     "whatever the judge's provider kept",
 )
 BEYOND_REACH_IN_POSTGRESQL = "PostgreSQL's dead rows until VACUUM FULL, its statistics, its WAL and its replicas"
@@ -21,6 +21,9 @@ class Erasure(Result):
     records: int = Field(description="Their outcomes in all runs, which stay as numbers.")
     runs: list[str]
     open_runs: list[str] = Field(description="Finish these with `ledger resume`: their own command would start anew.")
+    stranded_runs: list[str] = Field(
+        description="Cut off before all their items were in. After the erasure, they can never be finished."
+    )
     open_appeals: int = Field(description="Appeals against these items that can then never be answered.")
     held: int = Field(description="Items that were due, but are left because of a hold or an open appeal.")
     cannot_reach: list[str]

@@ -3,8 +3,8 @@
 An index or a projection would be faster, but one edited row could then hide a hold, or a person's item.
 """
 
-from collections import defaultdict
-from collections.abc import Callable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -61,9 +61,11 @@ class Survey:
         """For each run, the inline rubrics that were registered just before it opened."""
         self._registered: list[int] = []
         self.notes: list[Event[Any]] = []
-        """The other events outside any item that have an attachment."""
+        """The events outside any item that have an attachment, but for those of rubrics and runs."""
         self.erased_attachments: set[int] = set()
         self.closed_runs: set[int] = set()
+        self._opened: dict[int, RunOpened] = {}
+        self._submitted_to: Counter[int | None] = Counter()
         self._erased: set[int] = set()
         self._without_text: set[int] = set()
 
@@ -86,6 +88,17 @@ class Survey:
         self.selected = {origin: None for origin in self.selected if origin not in self._erased}
         self.inline_users = {rubric: users - self._erased for rubric, users in self.inline_users.items()}
 
+    def with_rescores(self, runs: Iterable[int]) -> set[int]:
+        """The runs whose input digests tell of these runs' items. A re-score's do even before it cites them."""
+        found = set(runs)
+        for seq, opened in self._opened.items():
+            if opened.rescores in found:
+                found.add(seq)
+        return found
+
+    def lacks_items(self, run: int) -> bool:
+        return self._submitted_to[run] < (self._opened[run].items or 0)
+
     def _note(self, event: Event[Any]) -> None:
         self.restrictions.add(event)
         if isinstance(event.data, RubricRegistered):
@@ -94,7 +107,7 @@ class Survey:
                 self._registered.append(event.seq)
         elif isinstance(event.data, RunOpened):
             self.registered_with[event.seq], self._registered = self._registered, []
-            self.notes.append(event)
+            self._opened[event.seq] = event.data
         elif isinstance(event.data, AttachmentErased):
             self.erased_attachments.add(event.data.event)
         elif isinstance(event.data, RunClosed):
@@ -105,6 +118,7 @@ class Survey:
     def _submitted(self, event: Event[Any]) -> list[Event[ItemSubmitted]]:
         """Returns the event if its text must be read."""
         data: ItemSubmitted = event.data
+        self._submitted_to[event.run] += 1
         origin = data.cites.origin if data.cites else event.seq
         if data.cites:
             self.citing[origin].append(event.seq)

@@ -199,6 +199,28 @@ def test_a_re_score_that_was_cut_off_keeps_no_digest_of_the_erased_items(ledger,
     assert ledger.verify().ok
 
 
+def test_a_run_that_lacks_items_is_not_said_to_be_resumable(ledger, monkeypatch):
+    cut_off(monkeypatch, lambda: score(ledger, [80, 90]), items=1)
+    command = ("erase", "--item", "item-0", "--reason", "Asked.")
+    preview, receipt = (" ".join(cli(*command, last).out.split()) for last in ("--dry-run", "--yes"))
+    assert "first run its own command again" in preview
+    assert "It can never be finished now" in receipt
+    assert "ledger resume" not in preview + receipt
+    with pytest.raises(RefusedError):
+        ledger.resume("run-1")
+    assert score(ledger, [80, 90]).run == "run-2"
+
+
+@pytest.mark.parametrize("erased", ["item-0", "item-1"], ids=["cited", "not yet cited"])
+def test_a_re_score_that_was_cut_off_is_stranded_by_an_erasure_of_any_of_its_items(ledger, monkeypatch, erased):
+    score(ledger, [80, 90])
+    cut_off(monkeypatch, lambda: ledger.rescore(rubric=rubric(version="2")), items=1)
+    cut_off(monkeypatch, lambda: score(ledger, [1, 2], [item(7), item(8)], name="unrelated"), items=1)
+    receipt = ledger.erase(item=erased, reason="Asked.", yes=True)
+    assert (receipt.open_runs, receipt.stranded_runs) == ([], ["run-2"])
+    assert ledger.rescore("run-1", rubric(version="2")).run == "run-4"
+
+
 def test_an_edited_projection_hides_no_item_from_its_subjects_erasure(ledger, location):
     score(ledger, [80], [item(0, subject="p")])
     sql(location, "UPDATE items SET subject = 'someone else'")

@@ -54,6 +54,13 @@ def erasure(result: Erasure) -> None:
         paragraph(
             f"Run {run} is open. Finish it with `ledger resume`, since its own command would read the items anew."
         )
+    for run in result.stranded_runs:
+        outlook = (
+            "It can never be finished now, and stays open. Its own command makes a new run, which needs another name."
+            if result.erased
+            else "After this erasure it could never be finished. To keep it, first run its own command again."
+        )
+        paragraph(f"Run {run} was cut off before all its items were in. {outlook}", fg="yellow")
     heading("An erasure cannot reach")
     for place in result.cannot_reach:
         line(f"  - {place}")

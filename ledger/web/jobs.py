@@ -1,7 +1,7 @@
 """Reads that are whole by nature, such as a verification. They run in the background, one at a time, when asked for.
 
-A result is kept with the checkpoint that it was read at, and may hold items' text. It is shown only while the log
-extends that checkpoint and records no later erasure. Every visit checks that, and so does the idle worker.
+A result is kept with the checkpoint that it was read at, and is shown only while the log extends that checkpoint. One
+that may hold items' text also goes at the next erasure. Every visit checks that, and so does the idle worker.
 """
 
 import logging
@@ -15,7 +15,7 @@ from typing import Any, Generic, Literal, TypeVar
 from pydantic import Field
 
 from ledger.audit.report import Verification
-from ledger.errors import DamagedError, LedgerError, RefusedError
+from ledger.errors import DamagedError, LedgerError, RefusedError, StorageError
 from ledger.events.governance import ErasureOpened
 from ledger.log.checkpoint import Checkpoint
 from ledger.reading.proved import ProvedLog
@@ -52,6 +52,8 @@ class Task(Generic[T]):
     """Whether no later event, other than an erasure, can change its result."""
     repeatable: bool = False
     """Whether asking again is of use while the log is as it was."""
+    outlives_erasure: bool = False
+    """Only for a result that has no item's text."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,15 +68,17 @@ class Job:
         return self.progress.state in ("done", "failed")
 
     @property
-    def found_damage(self) -> bool:
-        return self.result.faults != [] if isinstance(self.result, Verification) else self.progress.state == "failed"
+    def found_faults(self) -> bool:
+        return isinstance(self.result, Verification) and bool(self.result.faults)
 
     def holds(self, log: ProvedLog | None) -> bool:
         """`log` is None if the ledger cannot be opened."""
         if log is None or self.checkpoint is None:
             return log is None and self.checkpoint is None
         size, root = self.checkpoint.size, self.checkpoint.root
-        return log.tree.root_at(size) == root and next(log.find(ErasureOpened, start=size), None) is None
+        if log.tree.root_at(size) != root:
+            return False
+        return self.task.outlives_erasure or next(log.find(ErasureOpened, start=size), None) is None
 
 
 @dataclass(frozen=True)
@@ -125,12 +129,15 @@ class Jobs:
                 jobs = self._keep(jobs, lambda job: job.holds(log))
                 opened: ProvedLog | LedgerError = log
             except LedgerError as error:
-                opened, jobs = error, self._keep(jobs, lambda job: job.holds(None))
+                # An outage says nothing against a result, and no error takes a fault back. Those wait, unseen.
+                if not isinstance(error, StorageError):
+                    self._keep(jobs, lambda job: job.holds(None) or job.found_faults)
+                opened, jobs = error, {key: job for key, job in jobs.items() if job.holds(None)}
             try:
                 yield Visit(opened, jobs, self._start if may_start else None)
             except DamagedError:
                 # Damage moves no checkpoint, so this is the only sign that an earlier all-clear is out of date.
-                self._keep(jobs, lambda job: job.found_damage)
+                self._keep(jobs, lambda job: job.found_faults or job.progress.state == "failed")
                 raise
 
     def _keep(self, jobs: Mapping[Hashable, Job], wanted: Callable[[Job], bool]) -> dict[Hashable, Job]:

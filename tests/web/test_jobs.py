@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from ledger import DamagedError, Ledger, StorageError
 from ledger.web import jobs
 from ledger.web.views import comparing
 from tests.support.databases import drop_guards, sql
@@ -115,6 +116,43 @@ def test_an_erasure_takes_kept_text_out_of_a_viewer_that_nobody_visits(ledger, p
         for _ in range(1000):
             time.sleep(0.02 * bool(kept))
         assert not kept
+
+
+def fail_a_verification(ledger, client):
+    sql(ledger.location, "UPDATE scores SET final = 1")
+    assert finished(client, "/verification")["verification"]["faults"]
+
+
+def warns(client):
+    return client.get("/api/runs").json()["ledger"]["verification_failed"]
+
+
+def test_an_erasure_does_not_take_back_a_failed_verification(ledger, path):
+    with viewing(ledger) as client:
+        fail_a_verification(ledger, client)
+        ledger.erase(subject="ann", reason="Asked for.", yes=True)
+        assert warns(client)
+        kept = client.get("/api/verification").json()
+        assert kept["progress"]["stale"]
+        assert "secret-name" not in str(kept)
+
+
+@pytest.mark.parametrize(
+    ("error", "diff"), [(StorageError("down"), "done"), (DamagedError("signature", None, "changed"), "unasked")]
+)
+def test_a_failed_verification_outlasts_a_ledger_that_does_not_open(ledger, path, monkeypatch, error, diff):
+    def unopened(*_):
+        raise error
+
+    with viewing(ledger) as client:
+        finished(client, path)
+        fail_a_verification(ledger, client)
+        with monkeypatch.context() as patch:
+            patch.setattr(Ledger, "_proved", unopened)
+            assert client.get("/api/verification").json()["unopened"]
+            assert "secret-name" not in client.get(f"/api{path}").text
+        assert warns(client)
+        assert client.get(f"/api{path}").json()["progress"]["state"] == diff
 
 
 def test_a_read_that_meets_damage_reports_it(ledger, path):

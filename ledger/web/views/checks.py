@@ -34,7 +34,7 @@ class EventDetail(View):
 def verification_detail(visit: Visiting, request: Request) -> VerificationDetail:
     """The latest full verification that this viewer was asked for."""
     verify = request.app.state.verify
-    progress, result = visit.read(Task(VERIFICATION, inf, lambda _: verify(), repeatable=True))
+    progress, result = visit.read(Task(VERIFICATION, inf, lambda _: verify(), repeatable=True, outlives_erasure=True))
     return VerificationDetail(
         ledger=Standing.if_open(visit),
         progress=progress,

@@ -24,6 +24,7 @@ _judge_options = options(
     click.option("--retries", type=int, metavar="N", help="For a failed request, before its item waits. [default: 5]"),
     click.option("--max-cost", type=float, metavar="N", help="Stop before the run costs more, by the policy's prices."),
 )
+_OF_A_JUDGE = ("base_url", "concurrency", "timeout", "retries", "max_cost")
 _run_options = options(
     click.option("--rubric", metavar="FILE|DIR", help="A rubric, or a folder of them."),
     click.option("--name", metavar="RUN", help="The run's permanent name. [default: run-1, run-2, ...]"),
@@ -132,7 +133,11 @@ def replay(settings: Settings, workers: int | None, scheduler: str | None, **giv
     Alone, it computes every score of RUN from its events, compares, and writes nothing. With --rubric it makes a new
     run from the recorded replies, with no judge call; rubrics are replaced by id. With --judge it judges anew.
     """
+    if not given["judge"] and (unused := [name for name in _OF_A_JUDGE if given[name] is not None]):
+        raise click.UsageError(f"--{unused[0].replace('_', '-')} needs --judge, since no judge is called without it")
     if given["rubric"] or given["judge"]:
+        if workers is not None or scheduler is not None:
+            raise click.UsageError("a new run is written by one process, so it takes no --workers or --scheduler")
         return _run(settings, lambda on_progress: settings.ledger.rescore(**given, on_progress=on_progress))
     if given["name"] or given["again"]:
         raise click.UsageError("a new run needs --rubric or --judge")

@@ -46,6 +46,9 @@ def scored(result: Scored) -> None:
     if result.already_finished:
         line("This run had finished before, so nothing was written. --again or a new --name makes another.")
     _totals(result, result.by_model)
+    unheard = result.judge == "recorded" and not (result.requests or result.rescores)
+    if unheard and (result.unscored or result.unreviewed):
+        line("No item got a reply from the file. Is it empty, or are its ids not those of the items?", fg="yellow")
     if result.calibration.state in ("failed", "weak", "stale"):
         paragraph(f"Beware: {calibration.status(result.calibration)}.", fg="yellow")
     if tokens := result.usage.input_tokens + result.usage.output_tokens:

@@ -16,7 +16,7 @@ from ledger.events.trail import WITHHELD_AS_ERASED, Trail
 from ledger.governance.family import Family, families, notes_on
 from ledger.governance.reasons import required_reason
 from ledger.governance.receipt import BEYOND_REACH, BEYOND_REACH_IN_POSTGRESQL, Erasure
-from ledger.governance.survey import Selection, Survey
+from ledger.governance.survey import Selector, Survey
 from ledger.log.merkle import leaf_hash
 from ledger.reading.proved import ProvedLog
 from ledger.writer.claim import claim
@@ -40,17 +40,17 @@ class _Taken:
 
 
 class Eraser:
-    def __init__(self, writer: Writer, selection: Selection, reason: str, exception: str | None = None) -> None:
+    def __init__(self, writer: Writer, selector: Selector, reason: str, exception: str | None = None) -> None:
         """`exception` is the reason for erasing within the least retention period. Unlike `reason`, it is kept."""
-        self._writer, self._by = writer, selection.by
+        self._writer, self._by = writer, selector.by
         self._reason = Attachment(
             secrets.token_bytes(SALT_BYTES), required_reason(reason).reason.encode(errors="replace")
         )
         self._exception = None if exception is None else required_reason(exception)
-        self._is_routine = selection.by in ("expiry", "fork")
+        self._is_routine = selector.by in ("expiry", "fork")
         """Routine erasures pass over held items. One that was asked for is refused whole."""
         self._held: set[int] = set()
-        self._survey = Survey(selection)
+        self._survey = Survey(selector)
 
     def preview(self) -> Erasure:
         log = self._writer.read()

@@ -11,7 +11,7 @@ from ledger.events.governance import HoldPlaced, HoldReleased
 from ledger.events.quality import RubricReviewed
 from ledger.events.trail import Trail
 from ledger.governance.survey import Survey
-from ledger.intake.items import plain_name
+from ledger.names import plain_name
 from ledger.reading.dossiers import PAGE
 from ledger.reading.proved import ProvedLog
 

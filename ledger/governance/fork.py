@@ -5,7 +5,7 @@ from pydantic import Field
 from ledger.events.identity import LedgerForked, LostCheckpoint
 from ledger.governance.erasure import Eraser, submission_hash
 from ledger.governance.reasons import required_reason
-from ledger.governance.survey import Selection
+from ledger.governance.survey import Selector
 from ledger.log.note import SigningKey
 from ledger.reading.history import history_faults
 from ledger.reading.identity import Identity
@@ -41,8 +41,8 @@ def fork(writer: Writer, reason: str) -> Fork:
 
     erased_again = held = 0
     if known := writer.home.erased(log.identity.origins[0]):
-        selection = Selection("fork", lambda event, _: submission_hash(event) in known)
-        receipt = Eraser(writer, selection, _REPEATED, exception=_REPEATED).erase()
+        selector = Selector("fork", lambda event, _: submission_hash(event) in known)
+        receipt = Eraser(writer, selector, _REPEATED, exception=_REPEATED).erase()
         erased_again, held = len(receipt.items), receipt.held
     return Fork(
         origin=forked.origin,

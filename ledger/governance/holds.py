@@ -9,7 +9,7 @@ from ledger.events.attachments import Reason
 from ledger.events.governance import HoldPlaced, HoldReleased, ItemHeld
 from ledger.governance.reasons import required_reason
 from ledger.governance.survey import Survey, select
-from ledger.intake.items import plain_name
+from ledger.names import plain_name
 from ledger.reading.dossiers import PAGE, dossier_of
 from ledger.reading.proved import ProvedLog
 from ledger.reading.records import Result
@@ -59,13 +59,13 @@ def _held_item(log: ProvedLog, hold: int) -> str:
 
 def add_hold(writer: Writer, subject: str | None, run: str | None, item: str | None, reason: str) -> Hold:
     note, log = required_reason(reason, subject), writer.read()
-    selection = select(log, subject, run, item)
-    if selection.by == "run":
+    selector = select(log, subject, run, item)
+    if selector.by == "run":
         with writer.commit() as commit:
             placed = commit.append(HoldPlaced(on="run", run=run_named(log, run).seq), note)
         return _hold(writer, placed.seq)
 
-    survey = Survey(selection)
+    survey = Survey(selector)
     survey.read(log)
     with writer.commit() as commit:
         survey.read(commit.log)

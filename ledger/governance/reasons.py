@@ -2,7 +2,7 @@
 
 from ledger.errors import InputError
 from ledger.events.attachments import Reason
-from ledger.intake.items import plain_name
+from ledger.names import plain_name
 
 _CHARACTERS = 20_000
 

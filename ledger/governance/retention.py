@@ -7,7 +7,7 @@ from pydantic import Field, ValidationError
 from ledger.errors import InputError, RefusedError
 from ledger.events.governance import RetentionSet
 from ledger.governance.reasons import required_reason
-from ledger.governance.survey import Selection
+from ledger.governance.survey import Selector
 from ledger.reading.proved import ProvedLog
 from ledger.reading.records import Result
 from ledger.reading.restrictions import Restrictions
@@ -45,8 +45,8 @@ def set_retention(writer: Writer, least_days: int | None, expiry_days: int | Non
     return Retention(**vars(policy))
 
 
-def past_expiry(log: ProvedLog) -> Selection:
+def past_expiry(log: ProvedLog) -> Selector:
     if (days := retention(log).expiry_days) is None:
         raise RefusedError("no expiry is set. Set one with `ledger retention set --expiry-days N`")
     cutoff = datetime.fromisoformat(now()) - timedelta(days=days)
-    return Selection("expiry", lambda event, _: not event.data.cites and datetime.fromisoformat(event.at) <= cutoff)
+    return Selector("expiry", lambda event, _: not event.data.cites and datetime.fromisoformat(event.at) <= cutoff)

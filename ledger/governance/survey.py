@@ -15,42 +15,42 @@ from ledger.events.codec import decode
 from ledger.events.governance import AttachmentErased, ItemErased
 from ledger.events.items import ItemSubmitted
 from ledger.events.runs import RubricRegistered, RunClosed, RunOpened
-from ledger.intake.items import plain_name
+from ledger.names import plain_name
 from ledger.reading.dossiers import PAGE
 from ledger.reading.proved import ProvedLog
 from ledger.reading.restrictions import Restrictions
 from ledger.reading.runs import item_named, run_named
 
-Test = Callable[[Event[ItemSubmitted], ItemText | None], bool]
-
 
 @dataclass(frozen=True)
-class Selection:
+class Selector:
+    """Says which items a hold, an erasure or an export is about."""
+
     by: Literal["subject", "run", "item", "expiry", "fork"]
-    matches: Test
+    matches: Callable[[Event[ItemSubmitted], ItemText | None], bool]
     """Is given the item's text only if `reads_text`, and then only for an item that holds its own."""
     reads_text: bool = False
 
 
-def select(log: ProvedLog, subject: str | None, run: str | None, item: str | None) -> Selection:
+def select(log: ProvedLog, subject: str | None, run: str | None, item: str | None) -> Selector:
     if subject is not None and run is None and item is None:
         name = plain_name(subject)
-        return Selection("subject", lambda _, text: text is not None and text.subject == name, reads_text=True)
+        return Selector("subject", lambda _, text: text is not None and text.subject == name, reads_text=True)
     if subject is not None or (run is None and item is None):
         raise InputError("select either a subject, or a run, an item, or an item of a run")
     if run is None:
         name = plain_name(item or "")
-        return Selection("item", lambda _, text: text is not None and plain_name(text.id) == name, reads_text=True)
+        return Selector("item", lambda _, text: text is not None and plain_name(text.id) == name, reads_text=True)
     chosen = run_named(log, run)
     if item is None:
-        return Selection("run", lambda event, _: event.run == chosen.seq)
+        return Selector("run", lambda event, _: event.run == chosen.seq)
     seq = item_named(log, chosen, item).trail.seq
-    return Selection("item", lambda event, _: event.seq == seq)
+    return Selector("item", lambda event, _: event.seq == seq)
 
 
 class Survey:
-    def __init__(self, selection: Selection) -> None:
-        self._selection, self._size = selection, 0
+    def __init__(self, selector: Selector) -> None:
+        self._selector, self._size = selector, 0
         self.restrictions = Restrictions(())
         self.selected: dict[int, None] = {}
         """The items that hold the selected texts, in order. Erased ones are not among them."""
@@ -124,9 +124,9 @@ class Survey:
             self.citing[origin].append(event.seq)
         if data.rubric in self.inline_users:
             self.inline_users[data.rubric].add(origin)
-        if self._selection.reads_text:
+        if self._selector.reads_text:
             return [] if data.cites else [event]
-        if self._selection.matches(event, None):
+        if self._selector.matches(event, None):
             self.selected[origin] = None
         return []
 
@@ -135,6 +135,6 @@ class Survey:
         for event in events:
             if event.seq not in among:
                 self._without_text.add(event.seq)
-            elif self._selection.matches(event, log.content(event, ItemText, among)):
+            elif self._selector.matches(event, log.content(event, ItemText, among)):
                 self.selected[event.seq] = None
         events.clear()

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from ledger.errors import InputError
 from ledger.files.text import ENCODING_HINT, quoted, read_text, unreadable
-from ledger.intake.items import plain_name
 from ledger.intake.options import ReadOptions
 from ledger.intake.row import Row
 from ledger.intake.rows import read_rows
+from ledger.names import plain_name
 from ledger_scoring import limits
 
 _FILE_COLUMNS = ("file", "path", "filename", "file_name", "id")

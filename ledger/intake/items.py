@@ -5,7 +5,6 @@ Every value becomes text, and a blank field is an absent one, so a table and a J
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
-from unicodedata import normalize
 
 from pydantic_core import to_jsonable_python
 
@@ -15,6 +14,7 @@ from ledger.events.base import NAME_CHARACTERS, is_name
 from ledger.files.text import quoted, too_large, utf8_size
 from ledger.intake.columns import Columns, Required, no_column
 from ledger.intake.row import Row, as_text
+from ledger.names import plain_name
 from ledger_scoring import limits, strict_json
 from ledger_scoring.item import Item
 from ledger_scoring.read import read_facts, uncovered_fields
@@ -96,11 +96,6 @@ def check_fields(row: Row, item: Item, rubric: Rubric) -> None:
             f"--map {missing[0]}=COLUMN, or give the rubric a cap with `when: {{missing: {missing[0]}}}`"
         )
         raise row.error(problem, missing[0])
-
-
-def plain_name(text: str) -> str:
-    """Stray space and Unicode form are differences that nobody can see, yet they would hide a subject from erasure."""
-    return normalize("NFC", text.strip())
 
 
 def _flag(row: Row, name: str, text: str) -> bool:

@@ -10,10 +10,10 @@ from pathlib import Path
 from ledger.errors import InputError
 from ledger.events.quality import LARGEST_RATING, RATING_DECIMALS, Anchor
 from ledger.files.text import quoted
-from ledger.intake.items import plain_name
 from ledger.intake.options import ReadOptions
 from ledger.intake.row import Row
 from ledger.intake.rows import read_rows
+from ledger.names import plain_name
 from ledger_scoring.exact import round_half_up
 from ledger_scoring.item import field_key
 from ledger_scoring.terms import Terms

@@ -10,8 +10,8 @@ from ledger.events.quality import Anchor, CalibrationDetail, JudgeCalibrated
 from ledger.events.recompute import recompute
 from ledger.events.runs import RubricRegistered
 from ledger.files.text import quoted
-from ledger.intake.items import plain_name
 from ledger.intake.options import ReadOptions
+from ledger.names import plain_name
 from ledger.quality.anchors import Anchors, read_anchors
 from ledger.quality.calibration_report import Calibrated, report
 from ledger.reading.proved import ProvedLog

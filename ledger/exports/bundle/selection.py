@@ -19,7 +19,7 @@ from ledger.events.items import DeductionProposed, ItemSubmitted, JudgeRequested
 from ledger.events.quality import JudgeCalibrated
 from ledger.events.runs import RunClosed, RunOpened
 from ledger.governance.survey import Survey, select
-from ledger.intake.items import plain_name
+from ledger.names import plain_name
 from ledger.reading.calibration import covers
 from ledger.reading.proved import ProvedLog
 from ledger.reading.runs import run_named

@@ -9,15 +9,15 @@ import click
 
 from ledger.errors import LedgerError
 from ledger_cli import terminal
-from ledger_cli.commands import appeals, erasure, export, keys, log, quality, rubric, score, scores, serve, verify
-from ledger_cli.common import shared_options
+from ledger_cli.commands import appeals, erasure, export, keys, log, quality, reading, rubric, scoring, serve, verify
 from ledger_cli.exits import Exit, exit_for
+from ledger_cli.verbs import shared_options
 
 _SECTIONS: dict[str, list[click.Command]] = {
-    "Score": [score.score, score.resume, score.replay, score.gate, rubric.rubric],
-    "Read": [scores.runs, scores.scores, scores.explain, scores.diff, scores.sample, serve.serve],
-    "Prove": [verify.verify, log.checkpoint, log.proof, log.events, *export.COMMANDS],
-    "Assess the judge": quality.COMMANDS,
+    "Score": [scoring.score, scoring.resume, scoring.replay, scoring.gate, rubric.rubric],
+    "Read": [reading.runs, reading.scores, reading.explain, reading.diff, reading.sample, serve.serve],
+    "Prove": [verify.verify, log.checkpoint, log.proof, log.events, export.export, export.timestamp],
+    "Assess the judge": [quality.calibrate, quality.health, quality.dataset],
     "Decide": [appeals.contest, appeals.override, appeals.refuse, erasure.hold, erasure.retention, erasure.erase],
     "Maintain": [keys.init, keys.key, keys.trust, keys.fork, verify.rebuild],
 }

@@ -6,9 +6,10 @@ from typing import Any
 import click
 
 from ledger_cli import terminal
-from ledger_cli.common import Settings, options, reason_option, verb
 from ledger_cli.exits import Exit
+from ledger_cli.options import options, reason_option
 from ledger_cli.show import erasures
+from ledger_cli.verbs import Settings, verb
 
 _selection = options(
     click.option("--subject", metavar="NAME", help="The items that concern this person, in every run."),

@@ -4,16 +4,9 @@ from typing import Any
 
 import click
 
-from ledger_cli.common import Settings, verb
+from ledger_cli.options import timestamp_root_option
 from ledger_cli.show import exports
-
-timestamp_root_option = click.option(
-    "--timestamp-root",
-    "timestamp_roots",
-    metavar="PEM",
-    multiple=True,
-    help="The root certificate of a timestamp authority that you trust.",
-)
+from ledger_cli.verbs import Settings, verb
 
 
 @click.command()
@@ -37,6 +30,3 @@ def export(settings: Settings, **given: Any) -> None:
 def timestamp(settings: Settings, **given: Any) -> None:
     """Have an outside authority attest the time of the newest checkpoint."""
     settings.show(settings.ledger.timestamp(**given), exports.timestamp)
-
-
-COMMANDS: list[click.Command] = [export, timestamp]

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 import click
 
 from ledger_cli import terminal
-from ledger_cli.common import Settings, reason_option, verb
+from ledger_cli.options import reason_option
+from ledger_cli.verbs import Settings, verb
 
 if TYPE_CHECKING:
     from ledger.api.keys import KeyStatus

@@ -6,10 +6,11 @@ from typing import Any
 import click
 
 from ledger_cli import terminal
-from ledger_cli.commands.score import table_options
-from ledger_cli.common import Settings, verb
 from ledger_cli.exits import Exit
-from ledger_cli.show import calibration, monitors
+from ledger_cli.options import table_options
+from ledger_cli.show import calibration
+from ledger_cli.show.health import show as show_health
+from ledger_cli.verbs import Settings, verb
 
 
 @click.command()
@@ -41,7 +42,7 @@ def health(settings: Settings, check: bool, **given: Any) -> Exit:
     With RUN, only that run's lineage and rubrics are looked at.
     """
     result = settings.ledger.health(**{name: value for name, value in given.items() if value is not None})
-    settings.show(result, monitors.show)
+    settings.show(result, show_health)
     return Exit.GATE_FAILED if check and not result.ok else Exit.DONE
 
 
@@ -67,6 +68,3 @@ def dataset(settings: Settings, runs: tuple[str, ...], out: str | None) -> None:
     left_out = result.model_dump(include={"erased", "unreviewed", "disputed", "repeated"})
     if said := ", ".join(f"{count:,} {why}" for why, count in left_out.items() if count):
         terminal.note(f"Items left out: {said}.")
-
-
-COMMANDS: list[click.Command] = [calibrate, health, dataset]

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 import click
 
 from ledger_cli import terminal
-from ledger_cli.common import Settings, verb
 from ledger_cli.show import diffs
+from ledger_cli.verbs import Settings, verb
 
 if TYPE_CHECKING:
     from ledger.audit.rubrics import RubricDescription

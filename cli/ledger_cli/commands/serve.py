@@ -7,7 +7,7 @@ import click
 
 from ledger import extras
 from ledger_cli import terminal
-from ledger_cli.common import Settings, verb
+from ledger_cli.verbs import Settings, verb
 
 
 @click.command()

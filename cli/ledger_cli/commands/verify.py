@@ -5,10 +5,10 @@ from typing import Any
 import click
 
 from ledger_cli import terminal
-from ledger_cli.commands.export import timestamp_root_option
-from ledger_cli.common import Settings, spread_options, verb
 from ledger_cli.exits import Exit
-from ledger_cli.show import exports
+from ledger_cli.options import spread_options, timestamp_root_option
+from ledger_cli.show import verification
+from ledger_cli.verbs import Settings, verb
 
 
 @click.command()
@@ -28,7 +28,7 @@ def verify(settings: Settings, bundle: str | None, **given: Any) -> Exit:
     """Check every event, signature and score of a ledger or a bundle."""
     settings.location = bundle or settings.location
     result = settings.ledger.verify(**given)
-    settings.show(result, exports.verification)
+    settings.show(result, verification.show)
     return Exit.DONE if result.ok else Exit.FAULT if result.faults else Exit.UNVERIFIABLE
 
 

@@ -5,16 +5,13 @@ from __future__ import annotations
 import shlex
 from typing import TYPE_CHECKING
 
-from ledger_cli.show import checks
 from ledger_cli.terminal import counted, line, paragraph
 
 if TYPE_CHECKING:
-    from ledger.audit.report import Verification
     from ledger.audit.timestamps import Timestamp
     from ledger.exports.results import Exported, TableWritten
 
 _SELECTIONS = {"ledger": "the whole ledger", "run": "one run", "subject": "one subject"}
-_SHOWN_TIMESTAMPS = 10
 
 
 def bundle(result: Exported) -> None:
@@ -35,16 +32,3 @@ def timestamp(result: Timestamp) -> None:
         else f"of the first {result.size:,} events; signature and time not checked (--timestamp-root does that)"
     )
     paragraph(f"Timestamp, event {result.seq}: {said}.", fg=None if result.time else "yellow")
-
-
-def verification(result: Verification) -> None:
-    if facts := result.bundle:
-        of = "the whole ledger" if facts.selection == "ledger" else f"{facts.selection} {facts.run or facts.subject}"
-        paragraph(f"A bundle of {of}, exported by {facts.actor} at {facts.at} (event {facts.seq}).", bold=True)
-    if len(result.timestamps) > _SHOWN_TIMESTAMPS:
-        line(f"{counted(len(result.timestamps), 'timestamp')}, which --json lists. The newest:")
-    for each in result.timestamps[-_SHOWN_TIMESTAMPS:]:
-        timestamp(each)
-    if result.bundle or result.timestamps:
-        line()
-    checks.verification(result)

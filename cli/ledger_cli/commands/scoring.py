@@ -7,10 +7,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ledger_cli import terminal
-from ledger_cli.common import Settings, options, spread_options, verb
 from ledger_cli.exits import Exit
+from ledger_cli.options import options, spread_options, table_options
 from ledger_cli.progress import progress
-from ledger_cli.show import checks, runs
+from ledger_cli.show import runs
+from ledger_cli.show.gate import show as show_gate
+from ledger_cli.show.replay import show as show_replay
+from ledger_cli.verbs import Settings, verb
 
 if TYPE_CHECKING:
     from ledger.runs.reports import DryRescore, DryRun, Scored
@@ -42,20 +45,6 @@ _gate_options = options(
 )
 
 
-def _mapping(_context: click.Context, _parameter: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
-    mapping = {field: column for field, _, column in (pair.partition("=") for pair in pairs)}
-    if len(mapping) < len(pairs) or not all(field and column for field, column in mapping.items()):
-        raise click.BadParameter("give FIELD=COLUMN, such as response=answer, and each field once")
-    return mapping
-
-
-table_options = options(
-    click.option("--map", metavar="FIELD=COLUMN", multiple=True, callback=_mapping, help="Read a field from a column."),
-    click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
-    click.option("--encoding", metavar="NAME", help="Of the input's text files. [default: utf-8]"),
-)
-
-
 def _conditions(given: dict[str, Any]) -> dict[str, Any]:
     """Takes the gate's options out of `given`."""
     from ledger.quality.gate import Gate
@@ -84,7 +73,7 @@ def _run(settings: Settings, scoring: Callable[["OnProgress"], "Scored | DryRun 
         terminal.note("The run stays open. The same input and judge resume it, and pay only for what is left.")
     if isinstance(result, Gated):
         if not settings.json:
-            checks.gate(result.gate)
+            show_gate(result.gate)
         if not result.gate.passed:
             return Exit.GATE_FAILED
     return Exit.DONE if result.is_complete else Exit.INCOMPLETE
@@ -142,7 +131,7 @@ def replay(settings: Settings, workers: int | None, scheduler: str | None, **giv
     if given["name"] or given["again"]:
         raise click.UsageError("a new run needs --rubric or --judge")
     result = settings.ledger.replay(given["run"], workers=workers, scheduler=scheduler)
-    settings.show(result, checks.replay)
+    settings.show(result, show_replay)
     return Exit.FAULT if result.faults else Exit.DONE if result.trusted else Exit.UNVERIFIABLE
 
 
@@ -157,5 +146,5 @@ def gate(settings: Settings, run: str | None, **given: Any) -> Exit:
     fails the gate unless --max-missing allows it.
     """
     result = settings.ledger.gate(run, **_conditions(given))
-    settings.show(result, checks.gate)
+    settings.show(result, show_gate)
     return Exit.DONE if result.passed else Exit.GATE_FAILED

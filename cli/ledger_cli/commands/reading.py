@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 import click
 
 from ledger_cli import terminal
-from ledger_cli.common import Settings, verb
 from ledger_cli.exits import Exit
 from ledger_cli.show import diffs, explanation, exports
 from ledger_cli.show import runs as shown
+from ledger_cli.verbs import Settings, verb
 
 if TYPE_CHECKING:
     from ledger.exports.results import TableFormat

@@ -1,4 +1,4 @@
-"""The options that every command takes, before or after its name."""
+"""What every command has: the options that may come before or after its name, their `Settings`, and an exit code."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -9,12 +9,12 @@ import click
 
 from ledger_cli import terminal
 from ledger_cli.exits import Exit
+from ledger_cli.options import Command, options
 
 if TYPE_CHECKING:
     from ledger import Ledger
 
 T = TypeVar("T")
-Command = Callable[..., Any]
 
 
 @dataclass
@@ -47,15 +47,6 @@ def _keep(context: click.Context, parameter: click.Parameter, value: object) -> 
         setattr(context.ensure_object(Settings), parameter.name or "", value)
 
 
-def options(*decorators: Callable[[Command], Command]) -> Callable[[Command], Command]:
-    def decorate(command: Command) -> Command:
-        for decorator in reversed(decorators):
-            command = decorator(command)
-        return command
-
-    return decorate
-
-
 def _shared(*names: str, **settings: Any) -> Callable[[Command], Command]:
     return click.option(*names, callback=_keep, expose_value=False, **settings)
 
@@ -67,11 +58,6 @@ shared_options = options(
     _shared("--key", "keys", metavar="VKEY", multiple=True, help="A verifier key that must sign the ledger."),
     _shared("--actor", metavar="NAME", help="Who acts. [default: $LEDGER_ACTOR, or the login name]"),
     _shared("--json", "json", is_flag=True, help="Print only JSON, and a line for each entry of a list."),
-)
-reason_option = click.option("--reason", required=True, metavar="TEXT", help="Why. It is recorded with the actor.")
-spread_options = options(
-    click.option("--workers", type=int, metavar="N", help="Processes to use. [default: all cores, for a large ledger]"),
-    click.option("--scheduler", metavar="ADDRESS", help="Spread the work over this Dask cluster."),
 )
 
 

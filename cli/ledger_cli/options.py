@@ -1,0 +1,43 @@
+"""The options that several commands take, but not all."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+Command = Callable[..., Any]
+
+
+def options(*decorators: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+def _mapping(_context: click.Context, _parameter: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
+    mapping = {field: column for field, _, column in (pair.partition("=") for pair in pairs)}
+    if len(mapping) < len(pairs) or not all(field and column for field, column in mapping.items()):
+        raise click.BadParameter("give FIELD=COLUMN, such as response=answer, and each field once")
+    return mapping
+
+
+table_options = options(
+    click.option("--map", metavar="FIELD=COLUMN", multiple=True, callback=_mapping, help="Read a field from a column."),
+    click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
+    click.option("--encoding", metavar="NAME", help="Of the input's text files. [default: utf-8]"),
+)
+reason_option = click.option("--reason", required=True, metavar="TEXT", help="Why. It is recorded with the actor.")
+spread_options = options(
+    click.option("--workers", type=int, metavar="N", help="Processes to use. [default: all cores, for a large ledger]"),
+    click.option("--scheduler", metavar="ADDRESS", help="Spread the work over this Dask cluster."),
+)
+timestamp_root_option = click.option(
+    "--timestamp-root",
+    "timestamp_roots",
+    metavar="PEM",
+    multiple=True,
+    help="The root certificate of a timestamp authority that you trust.",
+)

@@ -1,0 +1,80 @@
+"""A verification: its checks, its faults and what it counted."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from ledger_cli.show.exports import timestamp
+from ledger_cli.terminal import counted, heading, line, paragraph, table
+
+if TYPE_CHECKING:
+    from ledger.audit.report import FaultRecord, Verification
+
+_MEANINGS = {
+    "chain": "each event is well formed, and linked to the one before",
+    "signature": "a key that you trust signs all of them",
+    "history": "the log extends the checkpoints that are held outside it",
+    "sequence": "events come in a legal order",
+    "attachments": "each text is as it was recorded, or is erased on the record",
+    "recompute": "each score follows from its rubric, item and reply",
+    "projections": "the tables for looking things up agree with the log",
+}
+_COLOURS = {"passed": "green", "failed": "red", "skipped": "yellow"}
+_SHOWN_FAULTS = 20
+_SHOWN_TIMESTAMPS = 10
+
+
+def show(result: Verification) -> None:
+    _attestations(result)
+    for check, status in result.checks.items():
+        line(f"{status:<8} {check:<12} {_MEANINGS[check]}", fg=_COLOURS[status])
+    faults(result.faults)
+    counts = result.counts
+    heading(f"{counted(result.events, 'event')}, {counted(counts.runs, 'run')}, {counted(counts.items, 'item')}")
+    facts = {
+        "scores computed again from their text": counts.recomputed,
+        "scores only tallied again, since their text is erased": counts.tally_only,
+        "items without a score": counts.withheld,
+        "scores from recorded replies, whose calls the ledger did not see": counts.recorded,
+        "outcomes overridden by a person": counts.overridden,
+        "runs still open": counts.open_runs,
+        "requests never answered": counts.unanswered_requests,
+        "runs that repeat an earlier run's input": counts.repeated_runs,
+    }
+    table(None, [(f"{count:,}", fact) for fact, count in facts.items() if count], right={0}, indent=2)
+    line()
+    for reason in result.unverified:
+        paragraph(f"Not verified: {reason}.", fg="yellow")
+    if result.partial:
+        paragraph(f"This check is partial: {result.partial}.", fg="yellow")
+    if result.faults:
+        line("FAILED. Do not rely on these scores.", fg="red", bold=True)
+    elif result.ok:
+        line(f"Verified, under the key {result.key}", fg="green", bold=True)
+        paragraph(
+            "This shows that the scores follow from the recorded replies. It does not show that the judge was right."
+        )
+        if result.checks["history"] == "skipped":
+            paragraph("With no earlier checkpoint to compare with, a rewrite by the key's holder would not show.")
+
+
+def _attestations(result: Verification) -> None:
+    """What an export and any timestamps say of the log."""
+    if facts := result.bundle:
+        of = "the whole ledger" if facts.selection == "ledger" else f"{facts.selection} {facts.run or facts.subject}"
+        paragraph(f"A bundle of {of}, exported by {facts.actor} at {facts.at} (event {facts.seq}).", bold=True)
+    if len(result.timestamps) > _SHOWN_TIMESTAMPS:
+        line(f"{counted(len(result.timestamps), 'timestamp')}, which --json lists. The newest:")
+    for each in result.timestamps[-_SHOWN_TIMESTAMPS:]:
+        timestamp(each)
+    if result.bundle or result.timestamps:
+        line()
+
+
+def faults(found: list[FaultRecord]) -> None:
+    if found:
+        heading("Faults")
+    for fault in found[:_SHOWN_FAULTS]:
+        paragraph(f"{fault.check}{'' if fault.seq is None else f', event {fault.seq}'}: {fault.message}", indent=2)
+    if len(found) > _SHOWN_FAULTS:
+        line("  and more, which --json lists")

@@ -8,19 +8,16 @@ from hashlib import sha256
 from pathlib import Path
 
 from tests.exports.bundles import lines_of, unpack
+from tests.support.docs import blocks, text
 from tests.support.samples import example
 from tests.support.shell import cli
-
-DOCS = Path(__file__).parents[2] / "docs"
 
 
 def test_the_guides_commands_run_for_someone_with_no_home(monkeypatch):
     cli("score", *example("grant-applications"), "--name", "grants")
     Path("owner.key").write_text(cli("export", "bundle.zip", "--json").json["key"])
     monkeypatch.setenv("LEDGER_HOME", "no-home")
-    commands = "".join(
-        re.findall(r"```sh\n(.*?)```", (DOCS / "auditing.md").read_text("utf-8"), re.DOTALL)
-    ).splitlines()
+    commands = "".join(blocks("docs/auditing.md")).splitlines()
     assert len(commands) > 5
     for command in commands:
         assert cli(*shlex.split(command)[1:]).out
@@ -28,7 +25,7 @@ def test_the_guides_commands_run_for_someone_with_no_home(monkeypatch):
 
 
 def test_each_file_is_described(issued):
-    described = (DOCS / "bundles.md").read_text("utf-8")
+    described = text("docs/bundles.md")
     names = {re.sub(r"(?<=schemas/).*", "", name) for name in unpack(issued.paths["subject"])}
     assert [name for name in names if f"`{name}`" not in described] == ["tagmanifest-sha256.txt"]
 

@@ -1,6 +1,5 @@
 """The examples in docs/python.md run as they are written."""
 
-import re
 from pathlib import Path
 
 import inspect_ai
@@ -8,9 +7,9 @@ import pytest
 
 from tests.inspect_ai import evals
 from tests.support import samples
+from tests.support.docs import blocks
 
-GUIDE = Path(__file__).parents[2] / "docs" / "python.md"
-API, TASK = re.findall(r"```python\n(.*?)```", GUIDE.read_text(encoding="utf-8"), re.DOTALL)
+API, TASK = blocks("docs/python.md", "python")
 
 
 @pytest.fixture(autouse=True)

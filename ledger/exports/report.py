@@ -1,6 +1,5 @@
 """A bundle's `report.html`. Its totals cover every item; past `EXPLAINED` items, only some are explained one by one."""
 
-from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, islice, zip_longest
 from typing import NamedTuple
@@ -15,7 +14,7 @@ from ledger.events.exports import ExportedSubject
 from ledger.events.governance import ErasureOpened
 from ledger.events.runs import RubricRegistered, RunOpened
 from ledger.exports.bundle.contents import Contents
-from ledger.exports.html.distribution import Bin, bins
+from ledger.exports.html.distribution import Bin, applied_caps, bins
 from ledger.exports.html.environment import environment
 from ledger.reading.dossiers import dossiers
 from ledger.reading.records import Record
@@ -58,17 +57,14 @@ class _Report:
 
     def sections(self) -> Iterator[RunSection]:
         for run in self.runs:
-            statistics, caps = run_statistics(self._log, run), Counter[str]()
-            for outcome, count in statistics.outcomes.items():
-                if outcome.applied_cap:
-                    caps[outcome.applied_cap] += count
+            statistics = run_statistics(self._log, run)
             rubrics = sorted({key.rubric for key in statistics.rubrics})[:_LISTED]
             yield RunSection(
                 summary=summarize(self._log, run, statistics),
                 run=run,
                 rubrics=[self._log.event(seq, RubricRegistered).data for seq in rubrics],
                 bins=bins(statistics),
-                caps=caps.most_common(),
+                caps=list(applied_caps(statistics).items()),
                 answered_by=statistics.answered_by,
                 related=[other for other in self._openings if is_related(run.opened, other)],
             )

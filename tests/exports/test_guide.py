@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tests.exports.bundles import lines_of, unpack
 from tests.support.docs import blocks, text
-from tests.support.samples import example
+from tests.support.samples import example, score
 from tests.support.shell import cli
 
 
@@ -50,3 +50,13 @@ def test_the_format_can_be_checked_without_the_product(issued):
         committed = b"scoreledger attachment v1\x00" + bytes.fromhex(each["salt"]) + each["text"].encode()
         assert sha256(committed).hexdigest() == json.loads(bodies[each["seq"]])["attachment"]
     assert sha256(files["manifest-sha256.txt"]).hexdigest() == json.loads(files["export.json"])["data"]["manifest"]
+
+
+def test_a_sample_can_be_drawn_again_with_nothing_but_sha256(ledger):
+    score(ledger, [80] * 40)
+    ranked = sorted(ledger.scores(), key=lambda each: sha256(f"my seed:{each.seq}".encode()).digest())
+    drawn = [each["item"] for each in cli("sample", "run-1", "--n", 5, "--seed", "my seed", "--json").lines]
+    assert drawn == [each.item for each in ranked[:5]]
+    assert drawn != [each.item for each in ledger.sample(n=5, seed="another seed")]
+    assert len(ledger.sample(n=99, seed="my seed")) == 40
+    cli("sample", "--n", 0, "--seed", "my seed", expect=2)

@@ -1,7 +1,5 @@
 """Contests, overrides and refusals. The engine's score always stays beside the person's."""
 
-import hashlib
-
 import pytest
 
 from tests.support.samples import reply, score
@@ -71,13 +69,3 @@ def test_a_bad_score_or_no_reason_appends_nothing(ledger, options):
     before = ledger.checkpoint()
     cli("override", "run-1", "item-0", *options, expect=2)
     assert ledger.checkpoint() == before
-
-
-def test_a_sample_can_be_drawn_again_with_nothing_but_sha256(ledger):
-    score(ledger, [80] * 40)
-    ranked = sorted(ledger.scores(), key=lambda each: hashlib.sha256(f"my seed:{each.seq}".encode()).digest())
-    drawn = [each["item"] for each in cli("sample", "run-1", "--n", 5, "--seed", "my seed", "--json").lines]
-    assert drawn == [each.item for each in ranked[:5]]
-    assert drawn != [each.item for each in ledger.sample(n=5, seed="another seed")]
-    assert len(ledger.sample(n=99, seed="my seed")) == 40
-    cli("sample", "--n", 0, "--seed", "my seed", expect=2)

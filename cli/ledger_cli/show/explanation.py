@@ -85,10 +85,7 @@ def _judging(result: Explanation) -> None:
     for each in result.attempts:
         rejected = "rejected as " if len(each.events) == 3 and each.result != "valid" else ""
         events, detail = ", ".join(map(str, each.events)), f": {each.detail}" if each.detail else ""
-        paragraph(
-            f"Attempt {each.attempt}: {rejected}{each.result}{detail} (events {events})",
-            2,
-        )
+        paragraph(f"Attempt {each.attempt}: {rejected}{each.result}{detail} (events {events})", indent=2)
     if result.judge_explanation:
         paragraph(f"Its summary: {result.judge_explanation}", indent=2)
 

@@ -1,5 +1,6 @@
-"""A run's final scores in ten bins, for the macro `distribution`."""
+"""How a run's final scores fall: into ten bins, for the macro `distribution`, and under which caps."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 from ledger.events.statistics import Statistics
@@ -26,3 +27,12 @@ def bins(statistics: Statistics) -> list[Bin]:
             found.passed += count if outcome.passed else 0
             found.failed += 0 if outcome.passed else count
     return made
+
+
+def applied_caps(statistics: Statistics) -> dict[str, int]:
+    """Each cap that lowered a score, with how many. The commonest comes first."""
+    caps = Counter[str]()
+    for outcome, count in statistics.outcomes.items():
+        if outcome.applied_cap:
+            caps[outcome.applied_cap] += count
+    return dict(caps.most_common())

@@ -1,6 +1,5 @@
 """Runs. A closed run's totals come from the one event that closed it; an open run's take a read of its items."""
 
-from collections import Counter
 from typing import Annotated, Self
 
 from fastapi import Query
@@ -10,7 +9,7 @@ from ledger.events.base import Seq
 from ledger.events.dossier import Run
 from ledger.events.runs import RubricRegistered, RunOpened
 from ledger.events.statistics import Statistics
-from ledger.exports.html.distribution import Bin, bins
+from ledger.exports.html.distribution import Bin, applied_caps, bins
 from ledger.projections import find
 from ledger.quality.health.history import attrition
 from ledger.quality.health.model import Attrition
@@ -74,14 +73,12 @@ class RunTotals(Result):
 
     @classmethod
     def of(cls, log: ProvedLog, run: Run) -> Self:
-        statistics, caps = run_statistics(log, run), Counter[str]()
-        for outcome, count in statistics.outcomes.items():
-            caps.update({outcome.applied_cap: count} if outcome.applied_cap else {})
+        statistics = run_statistics(log, run)
         rubrics = sorted({key.rubric for key in statistics.rubrics})[:_LISTED_RUBRICS]
         return cls(
             summary=summarize(log, run, statistics),
             bins=bins(statistics),
-            caps=dict(caps.most_common()),
+            caps=applied_caps(statistics),
             categories=attrition(statistics),
             models=written_by(statistics),
             answered_by=statistics.answered_by,

@@ -5,15 +5,16 @@ Every value becomes text, and a blank field is an absent one, so a table and a J
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
-from unicodedata import normalize
 
 from pydantic_core import to_jsonable_python
 
+from ledger.credentials import Redactor
 from ledger.errors import InputError
 from ledger.events.base import NAME_CHARACTERS, is_name
 from ledger.files.text import quoted, too_large, utf8_size
 from ledger.intake.columns import Columns, Required, no_column
 from ledger.intake.row import Row, as_text
+from ledger.names import plain_name
 from ledger_scoring import limits, strict_json
 from ledger_scoring.item import Item
 from ledger_scoring.read import read_facts, uncovered_fields
@@ -35,7 +36,7 @@ def item_from(fields: Mapping[str, object], rubric: Rubric, renames: Mapping[str
     (row,) = Columns(renames, REQUIRED).rows(source, [(None, _as_json(fields, source, None))])
     item = read_item(row, default_id="1")
     check_fields(row, item, rubric)
-    return item
+    return without_credentials(item, Redactor.of_environment())
 
 
 def python_rows(items: Iterable[Mapping[str, object]], renames: Mapping[str, str]) -> Iterator[Row]:
@@ -81,6 +82,12 @@ def read_item(row: Row, default_id: str) -> Item:
     )
 
 
+def without_credentials(item: Item, redactor: Redactor) -> Item:
+    """A provider's error often quotes the key that it refused. The other fields are the user's own, and stay."""
+    error = item.generation_error
+    return item if error is None else item._replace(generation_error=redactor.error(error))
+
+
 def check_fields(row: Row, item: Item, rubric: Rubric) -> None:
     terms = rubric.terms
     if terms.verification and (missing := uncovered_fields(terms, read_facts(terms, item))):
@@ -89,11 +96,6 @@ def check_fields(row: Row, item: Item, rubric: Rubric) -> None:
             f"--map {missing[0]}=COLUMN, or give the rubric a cap with `when: {{missing: {missing[0]}}}`"
         )
         raise row.error(problem, missing[0])
-
-
-def plain_name(text: str) -> str:
-    """Stray space and Unicode form are differences that nobody can see, yet they would hide a subject from erasure."""
-    return normalize("NFC", text.strip())
 
 
 def _flag(row: Row, name: str, text: str) -> bool:

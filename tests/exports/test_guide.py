@@ -8,19 +8,16 @@ from hashlib import sha256
 from pathlib import Path
 
 from tests.exports.bundles import lines_of, unpack
-from tests.support.samples import example
+from tests.support.docs import blocks, text
+from tests.support.samples import example, score
 from tests.support.shell import cli
-
-DOCS = Path(__file__).parents[2] / "docs"
 
 
 def test_the_guides_commands_run_for_someone_with_no_home(monkeypatch):
     cli("score", *example("grant-applications"), "--name", "grants")
     Path("owner.key").write_text(cli("export", "bundle.zip", "--json").json["key"])
     monkeypatch.setenv("LEDGER_HOME", "no-home")
-    commands = "".join(
-        re.findall(r"```sh\n(.*?)```", (DOCS / "auditing.md").read_text("utf-8"), re.DOTALL)
-    ).splitlines()
+    commands = "".join(blocks("docs/auditing.md")).splitlines()
     assert len(commands) > 5
     for command in commands:
         assert cli(*shlex.split(command)[1:]).out
@@ -28,7 +25,7 @@ def test_the_guides_commands_run_for_someone_with_no_home(monkeypatch):
 
 
 def test_each_file_is_described(issued):
-    described = (DOCS / "bundles.md").read_text("utf-8")
+    described = text("docs/bundles.md")
     names = {re.sub(r"(?<=schemas/).*", "", name) for name in unpack(issued.paths["subject"])}
     assert [name for name in names if f"`{name}`" not in described] == ["tagmanifest-sha256.txt"]
 
@@ -53,3 +50,13 @@ def test_the_format_can_be_checked_without_the_product(issued):
         committed = b"scoreledger attachment v1\x00" + bytes.fromhex(each["salt"]) + each["text"].encode()
         assert sha256(committed).hexdigest() == json.loads(bodies[each["seq"]])["attachment"]
     assert sha256(files["manifest-sha256.txt"]).hexdigest() == json.loads(files["export.json"])["data"]["manifest"]
+
+
+def test_a_sample_can_be_drawn_again_with_nothing_but_sha256(ledger):
+    score(ledger, [80] * 40)
+    ranked = sorted(ledger.scores(), key=lambda each: sha256(f"my seed:{each.seq}".encode()).digest())
+    drawn = [each["item"] for each in cli("sample", "run-1", "--n", 5, "--seed", "my seed", "--json").lines]
+    assert drawn == [each.item for each in ranked[:5]]
+    assert drawn != [each.item for each in ledger.sample(n=5, seed="another seed")]
+    assert len(ledger.sample(n=99, seed="my seed")) == 40
+    cli("sample", "--n", 0, "--seed", "my seed", expect=2)

@@ -74,22 +74,32 @@ class Core:
             raise InputError("this user has no login name. Say who acts with --actor or LEDGER_ACTOR") from None
 
     def _bundle(self) -> "Bundle | None":
-        """The bundle at this location, if it is one. It is loaded once, and again only if the file changes."""
+        """The bundle at this location, if it is one."""
         if (path := self._address.path) is None or not path.is_file():
             return None
         try:
             # SQLite must be the one to look: closing any other handle on a ledger would drop this process's locks.
             Database(self._address).close()
         except InputError:
-            from ledger.exports.bundle.opening import Bundle
-
-            with self._loading:
-                found = path.stat()
-                version = (found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns)
-                if self._loaded is None or self._loaded[0] != version:
-                    self._loaded = version, Bundle(path)
-                return self._loaded[1]
+            try:
+                return self._load_bundle(path)
+            except InputError:
+                if origin := self._home.origin_at(self.location):
+                    problem = f"{self.location} is no longer a database, though the ledger {origin} was there"
+                    raise DamagedError("chain", None, problem) from None
+                raise
         return None
+
+    def _load_bundle(self, path: Path) -> "Bundle":
+        """Once, and again only if the file changes."""
+        from ledger.exports.bundle.opening import Bundle
+
+        with self._loading:
+            found = path.stat()
+            version = (found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns)
+            if self._loaded is None or self._loaded[0] != version:
+                self._loaded = version, Bundle(path)
+            return self._loaded[1]
 
     @contextmanager
     def _source_if_any(self) -> Iterator[Source | None]:

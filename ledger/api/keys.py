@@ -11,7 +11,7 @@ from ledger.governance.fork import Fork, fork
 from ledger.governance.keys import pin_ledger, rotate
 from ledger.log.note import VerifierKey
 from ledger.reading.proved import ProvedLog
-from ledger.reading.records import Result
+from ledger.reading.result import Result
 from ledger.store.home import new_key
 
 

@@ -13,7 +13,7 @@ from ledger.audit.shards import Target, check_items, item_shards
 from ledger.errors import DamagedError, UnverifiableError
 from ledger.events.dossier import Run
 from ledger.reading.proved import ProvedLog
-from ledger.reading.records import Result
+from ledger.reading.result import Result
 from ledger.reading.runs import RunItems, closing
 
 _EVENTS_AN_ITEM = 7

@@ -9,7 +9,7 @@ from ledger.audit.observations import Observations
 from ledger.audit.timestamps import Timestamp
 from ledger.errors import CheckName, DamagedError, UnverifiableError
 from ledger.events.exports import SelectionKind
-from ledger.reading.records import Result
+from ledger.reading.result import Result
 
 CheckStatus = Literal["passed", "failed", "skipped"]
 

@@ -11,7 +11,8 @@ from ledger.events.dossier import StoredRubric
 from ledger.events.quality import RubricReviewed
 from ledger.events.runs import RubricRegistered
 from ledger.reading.proved import ProvedLog
-from ledger.reading.records import Result, RubricName
+from ledger.reading.records import RubricName
+from ledger.reading.result import Result
 from ledger_scoring.changes import rubric_changes
 from ledger_scoring.rubric import Rubric
 from ledger_scoring.spec import nearest

@@ -14,7 +14,7 @@ from ledger.events.base import Event
 from ledger.events.exports import TimestampRecorded
 from ledger.files.text import read_text
 from ledger.reading.reader import Reader
-from ledger.reading.records import Result
+from ledger.reading.result import Result
 from ledger_scoring.limits import MIB
 
 if TYPE_CHECKING:

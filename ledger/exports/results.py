@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from ledger.events.exports import SelectionKind
-from ledger.reading.records import Result
+from ledger.reading.result import Result
 
 TableFormat = Literal["csv", "xlsx", "parquet"]
 

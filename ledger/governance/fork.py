@@ -9,7 +9,7 @@ from ledger.governance.survey import Selector
 from ledger.log.note import SigningKey
 from ledger.reading.history import history_faults
 from ledger.reading.identity import Identity
-from ledger.reading.records import Result
+from ledger.reading.result import Result
 from ledger.reading.trust import Trust
 from ledger.store.home import Home, Pin
 from ledger.writer.writer import Writer, new_origin

@@ -12,8 +12,8 @@ from ledger.governance.survey import Survey, select
 from ledger.names import plain_name
 from ledger.reading.dossiers import PAGE, dossier_of
 from ledger.reading.proved import ProvedLog
-from ledger.reading.records import Result
 from ledger.reading.restrictions import RESTRICTION_TYPES, Restrictions
+from ledger.reading.result import Result
 from ledger.reading.runs import run_named
 from ledger.writer.writer import Writer
 

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from ledger.reading.records import Result
+from ledger.reading.result import Result
 
 BEYOND_REACH = (
     "the files that the items came from",

@@ -9,8 +9,8 @@ from ledger.events.governance import RetentionSet
 from ledger.governance.reasons import required_reason
 from ledger.governance.survey import Selector
 from ledger.reading.proved import ProvedLog
-from ledger.reading.records import Result
 from ledger.reading.restrictions import Restrictions
+from ledger.reading.result import Result
 from ledger.writer.commit import now
 from ledger.writer.writer import Writer
 

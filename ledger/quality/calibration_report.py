@@ -13,7 +13,7 @@ from ledger.events.quality import LEAST_PAIRS, Agreement, JudgeCalibrated
 from ledger.reading.calibration import STANDARD, calibrated_run, calibration_detail
 from ledger.reading.dossiers import dossiers
 from ledger.reading.proved import ProvedLog
-from ledger.reading.records import Number, Result, number, number_or_none
+from ledger.reading.result import Number, Result, number, number_or_none
 
 _DISAGREEMENTS = 10
 

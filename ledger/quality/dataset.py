@@ -13,7 +13,7 @@ from ledger.events.dossier import Dossier, Run
 from ledger.events.recompute import recompute
 from ledger.files.new_file import new_file
 from ledger.reading.proved import ProvedLog
-from ledger.reading.records import Result
+from ledger.reading.result import Result
 from ledger.reading.runs import RunItems
 from ledger_scoring.item import encodable
 from ledger_scoring.judge_view import JudgeView

@@ -19,7 +19,7 @@ from ledger.events.quality import CalibrationDetail, JudgeCalibrated
 from ledger.events.statistics import Statistics
 from ledger.reading.proved import ProvedLog
 from ledger.reading.reader import Reader
-from ledger.reading.records import Number, Result, number_or_none
+from ledger.reading.result import Number, Result, number_or_none
 
 STANDARD = Fraction(4, 5)
 """The Pearson that makes a judge calibrated, whatever lower `--min` a calibration was run with."""

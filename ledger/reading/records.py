@@ -1,35 +1,18 @@
 """A record: one item's outcome as users see it. It is made from proved events, never from a projection."""
 
-from fractions import Fraction
 from typing import Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from ledger.events.dossier import Dossier
 from ledger.events.items import ScoreWithheld, Usage
 from ledger.events.statistics import Spending
 from ledger.events.trail import Status
+from ledger.reading.result import Number, Result, number, number_or_none
 from ledger_scoring.evidence import Verdict
 from ledger_scoring.findings import Disposition
 from ledger_scoring.reply import RejectionCode
 from ledger_scoring.tally import Band
-
-Number = int | float
-
-
-def number(exact: Fraction) -> Number:
-    """For showing. Whatever decides or verifies uses the exact fraction."""
-    return exact.numerator if exact.denominator == 1 else float(exact)
-
-
-def number_or_none(exact: Fraction | None) -> Number | None:
-    return None if exact is None else number(exact)
-
-
-class Result(BaseModel):
-    """The base of everything that the Python API returns and that `--json` prints."""
-
-    model_config = ConfigDict(frozen=True, defer_build=True)
 
 
 class ActiveCap(Result):

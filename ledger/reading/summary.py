@@ -12,7 +12,7 @@ from ledger.events.statistics import OutcomeKey, Statistics, totals_of
 from ledger.projections import find
 from ledger.reading.calibration import CalibrationStatus, calibration_status
 from ledger.reading.proved import ProvedLog
-from ledger.reading.records import Number, Result, number, number_or_none
+from ledger.reading.result import Number, Result, number, number_or_none
 from ledger.reading.runs import closing, run_statistics
 
 NO_MODEL = "(no model)"

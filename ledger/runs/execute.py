@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from itertools import islice
 
 from ledger.errors import InputError, RefusedError, StoppedError, StorageError
+from ledger.events.attachments import RunInput
 from ledger.events.dossier import Run
 from ledger.judges.recorded import RecordedJudge
 from ledger.reading.proved import ProvedLog
@@ -54,6 +55,8 @@ def resume(writer: Writer, run: Run, judge: Judge | None, limits: Limits, on_pro
         raise RefusedError(f"run {run.name} has another judge policy, and a run has only one")
     with working_on(writer, run, on_progress) as session:
         if session.submitted < (run.opened.data.items or 0):
+            if session.log.content(run.opened, RunInput) is None:
+                raise RefusedError(f"run {run.name} lacks some of its items, and since an erasure it cannot get them")
             raise RefusedError(f"run {run.name} does not have all its items yet. Run its own command again")
         if judge is None and run.policy and any(work.wants_reply for work in Session(writer, run).unfinished()):
             raise InputError(f"run {run.name} has items to judge. Name its judge, {run.policy.id}, with --judge")

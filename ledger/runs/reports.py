@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from ledger.reading.records import Result
+from ledger.reading.result import Result
 from ledger.reading.summary import Counts, Summary
 
 

@@ -25,6 +25,7 @@ from ledger.writer.commit import Commit
 from ledger.writer.writer import Writer
 
 _HARMLESS = {kind.type for kind in (ItemHeld, ScoreContested, ScoreOverridden, ContestRefused)}
+_ERASED_MEANWHILE = "an erasure may have taken a text or a rubric that its items rest on (if so, a new run is needed)"
 
 
 class Progress(NamedTuple):
@@ -83,7 +84,7 @@ class Session:
                 while waiting and not commit.is_full:
                     entry = waiting.popleft()
                     if erasure and (entry.cites or rubrics[entry.rubric] in commit.log.erased_attachments):
-                        raise StoppedError("an erasure may have taken a text or a rubric that these items rest on")
+                        raise StoppedError(_ERASED_MEANWHILE)
                     seqs.append(self._submit(commit, entry, rubrics[entry.rubric]))
         self.submitted += len(seqs)
         self._report(Progress("submitting", self.submitted, self.run.opened.data.items or self.submitted))

@@ -19,7 +19,7 @@ from ledger.errors import DamagedError, LedgerError, RefusedError, StorageError
 from ledger.events.governance import ErasureOpened
 from ledger.log.checkpoint import Checkpoint
 from ledger.reading.proved import ProvedLog
-from ledger.reading.records import Result
+from ledger.reading.result import Result
 from ledger.web.problems import Problem
 from ledger.writer.commit import now
 

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from ledger.audit.report import FaultRecord
 from ledger.errors import DamagedError, InputError, LedgerError, RefusedError, UnverifiableError
-from ledger.reading.records import Result
+from ledger.reading.result import Result
 
 
 class NotFoundError(InputError):

@@ -9,7 +9,7 @@ from starlette.responses import HTMLResponse, Response
 
 from ledger.exports.html.environment import environment, figure
 from ledger.projections.listing import WINDOW
-from ledger.reading.records import Result
+from ledger.reading.result import Result
 from ledger.web import plots
 from ledger.web.views.base import Refusal
 

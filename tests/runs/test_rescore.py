@@ -93,6 +93,53 @@ def test_the_same_rescore_twice_is_one_run(ledger):
     assert [ledger.rescore(rubric=reweighted()).run for _ in range(2)] == ["run-2", "run-2"]
 
 
+def cut_off_after_one_page(monkeypatch, ledger, **options):
+    def stop(progress):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("ledger.runs.pages.ITEMS", 3)
+    with pytest.raises(KeyboardInterrupt):
+        ledger.rescore(rubric=reweighted(), on_progress=stop, **options)
+
+
+def test_a_rescore_that_is_cut_off_goes_on_where_it_was(ledger, monkeypatch):
+    score(ledger, REPLIES)
+    cut_off_after_one_page(monkeypatch, ledger)
+    so_far = ledger.summary("run-2")
+    assert (so_far.scored, so_far.pending, so_far.closed, ledger.verify().ok) == (3, 1, False, True)
+
+    again = ledger.rescore(rubric=reweighted())
+    assert (again.run, again.closed, again.scored, again.unscored) == ("run-2", True, 3, 1)
+    assert [record.final for record in ledger.scores("run-2")] == [50, 49, 70, None]
+    assert ledger.verify().ok
+
+
+def test_a_rescore_that_an_erasure_strands_says_so(ledger, monkeypatch):
+    score(ledger, REPLIES)
+    cut_off_after_one_page(monkeypatch, ledger)
+    with pytest.raises(RefusedError, match="Run its own command again"):
+        ledger.resume("run-2")
+    ledger.erase(item="item-0", reason="Asked for.", yes=True)
+    with pytest.raises(RefusedError, match="since an erasure it cannot get them"):
+        ledger.resume("run-2")
+
+
+def test_a_new_judge_is_asked_only_about_the_items_that_it_can_see(ledger, monkeypatch):
+    items = [item(0), item(1), item(2, response=""), item(3)]
+    score(ledger, [90, 90, 90, 90], items)
+    ledger.erase(item="item-0", reason="Asked for.", yes=True)
+    judge = recorded(items, [reply(40)] * 4, "new.jsonl")
+    preview = ledger.rescore(judge=judge, dry_run=True)
+    assert (preview.calls_needed, items[1]["response"] in preview.user_prompt) == (2, True)
+
+    cut_off_after_one_page(monkeypatch, ledger, judge=judge)
+    again = ledger.rescore(rubric=reweighted(), judge=judge)
+    assert (again.run, again.closed, again.judge_calls) == ("run-2", True, 2)
+    outcomes = [(record.final, record.withheld) for record in ledger.scores("run-2")]
+    assert outcomes == [(None, "erased"), (40, None), (0, None), (40, None)]
+    assert ledger.verify().ok
+
+
 def test_a_changed_judge_view_says_what_changed_and_needs_a_judge(ledger):
     score(ledger, [90])
     new, before = changed("criteria", 0, description="It is exactly right."), ledger.checkpoint()

@@ -162,6 +162,14 @@ def test_a_bit_flipped_anywhere_in_the_file(short):
     assert set(codes) <= {0, 2, 4, 5}
 
 
+def test_a_pinned_ledger_that_is_no_database_any_more_is_damaged_and_not_bad_input(short):
+    saved = Path(short.location).read_bytes()
+    for path in (Path(short.location), Path("unknown.db")):
+        path.write_bytes(b"T" + saved[1:])
+    assert "no longer a database" in cli("verify", "--json", expect=4).json["faults"][0]["message"]
+    assert "not a ledger or a bundle" in cli("verify", "unknown.db", expect=2).err
+
+
 def test_a_schema_that_is_no_longer_text(short):
     saved = Path(short.location).read_bytes()
     Path(short.location).write_bytes(saved.replace(b"CREATE TABLE tree", b"CREATE TABL\xc5 tree"))

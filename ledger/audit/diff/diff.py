@@ -12,7 +12,7 @@ from ledger.audit.diff.quotes import Overlap
 from ledger.events.dossier import Dossier, Run
 from ledger.reading.dossiers import PAGE, dossiers
 from ledger.reading.proved import ProvedLog
-from ledger.reading.records import number, number_or_none
+from ledger.reading.result import number, number_or_none
 from ledger.reading.runs import RunItems
 
 _Kind = Literal["criterion", "deduction", "cap"]

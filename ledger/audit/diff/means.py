@@ -6,7 +6,7 @@ from fractions import Fraction
 
 from ledger.audit.diff.model import CriterionDiff
 from ledger.events.items import ScoreFinalized
-from ledger.reading.records import Number, number
+from ledger.reading.result import Number, number
 from ledger_scoring.exact import ZERO
 
 

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from ledger.events.trail import Status
-from ledger.reading.records import Number, Result
+from ledger.reading.result import Number, Result
 
 CauseKind = Literal["rubric", "engine", "judge", "items", "replies"]
 

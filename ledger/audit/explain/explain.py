@@ -14,7 +14,8 @@ from ledger.events.trail import Appeal
 from ledger.projections import find
 from ledger.reading.dossiers import dossiers
 from ledger.reading.proved import ProvedLog
-from ledger.reading.records import Record, number, number_or_none
+from ledger.reading.records import Record
+from ledger.reading.result import number, number_or_none
 from ledger_scoring.prompt import build_prompt
 
 _APPEALS: dict[str, Literal["contested", "overridden", "refused"]] = {

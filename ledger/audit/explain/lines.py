@@ -8,7 +8,8 @@ from ledger.audit.explain.wording import shown
 from ledger.events.dossier import Dossier
 from ledger.events.results import read_response
 from ledger.events.trail import Call
-from ledger.reading.records import Record, number
+from ledger.reading.records import Record
+from ledger.reading.result import number
 from ledger_scoring.exact import ZERO
 from ledger_scoring.read import CheckResults, run_checks
 from ledger_scoring.reply import Rejection, Reply

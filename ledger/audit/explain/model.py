@@ -4,7 +4,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from ledger.reading.records import ActiveCap, DeductionRecord, Number, Record, Result
+from ledger.reading.records import ActiveCap, DeductionRecord, Record
+from ledger.reading.result import Number, Result
 
 
 class CriterionLine(Result):

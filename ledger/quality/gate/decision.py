@@ -17,7 +17,7 @@ from ledger.quality.gate.conditions import Condition, Gate
 from ledger.quality.gate.tally import ModelTally, Tally
 from ledger.reading.calibration import CalibrationStatus
 from ledger.reading.proved import ProvedLog
-from ledger.reading.records import Number, Result, number, number_or_none
+from ledger.reading.result import Number, Result, number, number_or_none
 
 _FIT = ("calibrated", "no_judge")
 """The states that `--require-calibrated` accepts."""

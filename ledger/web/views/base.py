@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from ledger.events.base import LARGEST_COUNT, Data, Event
 from ledger.events.codec import decode
 from ledger.reading.proved import ProvedLog
-from ledger.reading.records import Result
+from ledger.reading.result import Result
 from ledger.store.source import Source
 from ledger.web.jobs import VERIFICATION, Progress, Visit
 from ledger.web.problems import NotFoundError, Problem

@@ -14,7 +14,7 @@ from ledger.projections import find
 from ledger.quality.health.history import attrition
 from ledger.quality.health.model import Attrition
 from ledger.reading.proved import ProvedLog
-from ledger.reading.records import Result
+from ledger.reading.result import Result
 from ledger.reading.runs import closing, run_statistics
 from ledger.reading.summary import Summary, summarize
 from ledger.web.jobs import Progress, Task, Visit

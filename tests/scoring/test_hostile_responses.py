@@ -115,10 +115,10 @@ NODE = {"oneOf": [{"items": {"$ref": "#"}, "minItems": 2}, {"items": {"$ref": "#
             0,
         ),
         ({"uniqueItems": True}, [{"a": n} for n in range(50_000)], 1),
-        (NODE, json.loads("[" * 64 + "]" * 64), 1),
+        (NODE, json.loads("[" * 33 + "]" * 33), 1),
         ({"anyOf": [{"items": False}, {"items": {"type": "string"}}]}, [1] * 50_000, 0),
         (
-            {"$ref": "#/0", "60": {}, **{str(n): {"allOf": [{"$ref": f"#/{n + 1}"}] * 2} for n in range(60)}},
+            {"$ref": "#/0", "45": {}, **{str(n): {"allOf": [{"$ref": f"#/{n + 1}"}] * 2} for n in range(45)}},
             1,
             1,
         ),

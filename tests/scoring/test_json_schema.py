@@ -89,6 +89,17 @@ def test_an_items_unusable_schema_is_unevaluable(shape):
     assert note.startswith("the schema is unusable")
 
 
+@pytest.mark.parametrize("frames", [0, 300])
+@pytest.mark.parametrize("keyword", ["items", "contains"])
+def test_the_limit_on_depth_is_the_same_however_deep_the_callers_stack(keyword, frames):
+    def share(levels, frames):
+        if frames:
+            return share(levels, frames - 1)
+        return validate({"not": {"not": {keyword: {"$ref": "#"}}}}, "[" * levels + "1" + "]" * levels).share
+
+    assert (share(24, frames), share(25, frames)) == (1, None)  # Four keywords a level, and three for the number.
+
+
 def test_no_ref_is_fetched(tmp_path):
     (on_disk := tmp_path / "schema.json").write_text("{}")
     with socket.create_server(("127.0.0.1", 0)) as server:

@@ -13,7 +13,7 @@ from functools import lru_cache, partial
 from itertools import islice
 from typing import Any
 
-from jsonschema import Draft3Validator, Draft202012Validator, SchemaError, ValidationError, validators
+from jsonschema import SchemaError, ValidationError, validators
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import specification_with
@@ -27,7 +27,13 @@ from ledger_scoring.item import encodable
 Errors = Iterator[ValidationError]
 
 _REFUSED = frozenset({"unevaluatedProperties", "unevaluatedItems", "$dynamicRef", "$recursiveRef", "$schema"})
-_TOO_DEEP = f"its $refs go round in a circle, or nest deeper than the limit of {limits.NESTED_REFS}"
+_TOO_DEEP = f"its $refs go round in a circle, or nest keywords deeper than the limit of {limits.NESTED_REFS}"
+_OLDER_DRAFTS = (
+    validators.Draft4Validator,
+    validators.Draft6Validator,
+    validators.Draft7Validator,
+    validators.Draft201909Validator,
+)
 
 
 class _Decimal(Fraction):
@@ -81,6 +87,7 @@ class _Visits:
 
     first_errors: dict[tuple[int, int], ValidationError | None] = field(default_factory=dict)
     depth: int = 0
+    """How many keywords are under way."""
 
 
 _VISITS: ContextVar[_Visits] = ContextVar("visits")
@@ -89,18 +96,27 @@ _VISITS: ContextVar[_Visits] = ContextVar("visits")
 def _ref(targets: dict[int, Any], validator: Any, _reference: str, instance: object, schema: object) -> Errors:
     visits, target = _VISITS.get(), targets[id(schema)]
     if (key := (id(target), id(instance))) not in visits.first_errors:
-        if visits.depth == limits.NESTED_REFS:
-            raise ValueError(_TOO_DEEP)
-        visits.depth += 1
         visits.first_errors[key] = next(validator.descend(instance, target), None)
-        visits.depth -= 1
     if error := visits.first_errors[key]:
         yield ValidationError(error.message, path=error.path)  # A copy, since each caller adds to its path.
 
 
-def _first_errors(keyword: Callable[..., Errors | None]) -> Callable[..., Errors]:
-    """`anyOf` and `oneOf` would otherwise keep every error of every branch."""
-    return lambda *arguments: islice(keyword(*arguments) or (), NOTES + 1)
+def _bounded(keyword: Callable[..., Errors | None]) -> Callable[..., list[ValidationError]]:
+    """Limits a keyword's errors, which `anyOf` and `oneOf` keep for every branch, and its depth.
+
+    Python's own limit on depth is no substitute: where it falls depends on the caller's stack.
+    """
+
+    def apply(validator: Any, value: object, instance: object, schema: object) -> list[ValidationError]:
+        visits = _VISITS.get()
+        if visits.depth == limits.NESTED_REFS:
+            raise ValueError(_TOO_DEEP)
+        visits.depth += 1
+        errors = list(islice(keyword(validator, value, instance, schema) or (), NOTES + 1))
+        visits.depth -= 1
+        return errors
+
+    return apply
 
 
 def _vet(dialect: Any, root: dict[str, Any]) -> dict[int, Any]:
@@ -146,9 +162,11 @@ def validator(schema_text: str) -> Any:
     schema = _exact(strict_json.loads(schema_text))
     if not isinstance(schema, dict) or not isinstance(schema.get("$schema", ""), str):
         raise ValueError("a JSON Schema is an object")
-    dialect: Any = validators.validator_for(schema, default=Draft202012Validator)
-    if dialect is Draft3Validator:
+    dialect: Any = validators.validator_for(schema, default=validators.Draft202012Validator)
+    if dialect is validators.Draft3Validator:
         raise ValueError("draft 3 is not supported")
+    if dialect not in _OLDER_DRAFTS:  # A draft that the library learns later must not change a share.
+        dialect = validators.Draft202012Validator
     schema.pop("$schema", None)  # Wherever it meets this keyword, the library goes back to its own keywords.
     try:
         targets = _vet(dialect, schema)
@@ -162,7 +180,7 @@ def validator(schema_text: str) -> Any:
         "uniqueItems": _unique_items,
         "$ref": partial(_ref, targets),
     }
-    bounded = {name: _first_errors(keyword) for name, keyword in keywords.items()}
+    bounded = {name: _bounded(keyword) for name, keyword in keywords.items()}
     return validators.extend(dialect, bounded)(schema, registry=Registry())  # type: ignore[no-untyped-call]
 
 
@@ -176,7 +194,5 @@ def violations(schema_text: str, response: str) -> list[str]:
     token = _VISITS.set(_Visits())
     try:
         return [f"{error.json_path}: {error.message}" for error in islice(schema.iter_errors(value), NOTES + 1)]
-    except RecursionError:
-        raise ValueError(_TOO_DEEP) from None
     finally:
         _VISITS.reset(token)

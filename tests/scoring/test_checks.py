@@ -22,6 +22,11 @@ HALF = Fraction(1, 2)
         ("intro\r\n\r\n## Open Risks\r\n", 1),
         ("---\ntitle: x\n---\n# Open Risks", 1),
         ("---\n\n# Open Risks\n\n---", 1),
+        ("---\n## Open Risks\n\nNote: none.\n\n---\n## Plan", 1),
+        ("\ufeff# Open Risks", 1),
+        ("## ⚠️ Open Risks", 1),
+        ("## 🧑‍🚒 2. Open Risks: 🔥", 1),
+        ("## 2️⃣ Open Risks", 1),
         ("".join("  " * depth + "- a\n" for depth in range(10)) + "\n# Open Risks", 1),
         ("Open Risks", 0),
         ("**Open Risks**", 0),
@@ -44,6 +49,12 @@ def test_section_level_and_words():
     assert evaluate(plan | {"level": 1, "min_words": 4}, response).share == 1
     assert evaluate(plan | {"min_words": 5}, response) == (0, ('section "Plan" has 4 words, fewer than 5',))
     assert evaluate(plan | {"level": 2}, response).share == 0
+
+
+def test_numbering_and_emoji_that_the_rubric_gives_must_be_there():
+    check = {"kind": "sections", "headings": ["1. Plan", "✅ Tests", "What's new"]}
+    assert evaluate(check, "# 1. Plan\n# 2. ✅ Tests\n# What’s new").share == 1
+    assert evaluate(check, "# 2. Plan\n# ❌ Tests\n# Whats new").share == 0
 
 
 def test_sections_names_what_is_missing():
@@ -144,6 +155,7 @@ def test_ids_defined(response, share):
     [
         ("rate limit", "A RATE\n  limit.", 1),
         ("Straße", "STRASSE", 1),
+        ("user's data", "the user’s data", 1),
         ("R1", "R10 and XR1", 0),
         ("R1", "R10, then (R1)", 1),
         ("R1", "_R1_", 1),

@@ -12,9 +12,11 @@ from markdown_it.rules_block import StateBlock
 from markdown_it.token import Token
 
 from ledger_scoring import limits
+from ledger_scoring.checks.characters import known
 
-# Left in, front matter would read as a heading underlined by its closing dashes.
-_FRONT_MATTER = re.compile(r"\A---[ \t]*\n(?=#|[\w-]+:).*?\n---[ \t]*$", re.DOTALL | re.MULTILINE)
+# Left in, front matter would read as a heading underlined by its closing dashes. It opens with a key, after any
+# comments, so that a rule above a document's first heading does not hide the text down to the next rule.
+_FRONT_MATTER = re.compile(r"\A---[ \t]*\n(?=(?:#[^\n]*\n)*[\w-]+:).*?\n---[ \t]*$", re.DOTALL | re.MULTILINE)
 _HTML_ANCHOR = re.compile(r"""\s(?:id|name)=["']([^"'<>]+)["']""")
 # `[text][label]`, but not an index `a[i][j]`, citations `[1][2]` or footnotes `[^a][^b]`.
 _UNDEFINED_REFERENCE = re.compile(r"(?<![\w\]])\[(?!\^|[0-9, -]+\])[^\[\]]+\]\[(?!\^)[^\[\]]*\]")
@@ -72,8 +74,9 @@ def outline(text: str) -> Outline | None:
     """None if the text is past a limit. Its lines end in LF."""
     if len(text) > limits.PARSED_CHARACTERS:
         return None
+    body = _FRONT_MATTER.sub("", known(text).removeprefix("\ufeff"))
     try:
-        return _outline(_PARSER.parse(_FRONT_MATTER.sub("", text), {"steps": 0}))
+        return _outline(_PARSER.parse(body, {"steps": 0}))
     except _PastLimitError:
         return None
 
@@ -87,7 +90,8 @@ def _outline(tokens: Sequence[Token]) -> Outline:
         if token.type == "html_block":
             found.anchors.update(_HTML_ANCHOR.findall(token.content))
         elif token.type == "inline":
-            plain, opener = "".join(_plain(token.children or ())), tokens[index - 1]
+            # An entity can name any character, and so can an escape in a link.
+            plain, opener = known("".join(_plain(token.children or ()))), tokens[index - 1]
             _note_links(token.children or (), found)
             if opener.tag not in ("td", "th") or tokens[index - 2].type == "tr_open":
                 found.leading_lines += plain.split("\n")
@@ -113,7 +117,7 @@ def _plain(inline: Sequence[Token]) -> Iterator[str]:
 def _note_links(inline: Sequence[Token], found: Outline) -> None:
     for token in inline:
         if token.type == "link_open" and (target := str(token.attrs["href"])).startswith("#"):
-            found.fragments.append(unquote(target[1:]))
+            found.fragments.append(known(unquote(target[1:])))
         elif token.type == "html_inline":
             found.anchors.update(_HTML_ANCHOR.findall(token.content))
     # A link's text may be formatted, so the search spans tokens. Code and escapes cannot open or close a link.

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from ledger_scoring import limits
 from ledger_scoring.checks.base import BaseCheck, CheckResult, Document
+from ledger_scoring.checks.characters import folded, known
 from ledger_scoring.checks.patterns import Pattern, compiled
 from ledger_scoring.spec import Count, Text, Within
 
@@ -17,10 +18,17 @@ if TYPE_CHECKING:
 
 _TASK_BOX = re.compile(r"^\[[ xX]\] ")
 _NUMBERING = re.compile(r"^[0-9]+(\.[0-9]+)*[.)]? ")
+_EMOJI = re.compile(r"[0-9]\ufe0f?\u20e3|[\u200d\u2139\u2300-\u27bf\u2b00-\u2bff\ufe0f\ufffd\U0001f000-\U0001faff]")
 
 
 def _heading_key(heading: str) -> str:
-    return " ".join(heading.replace("&", " and ").split()).rstrip(": ").casefold()
+    return folded(heading.replace("&", " and ")).rstrip(": ")
+
+
+def _names(heading: str) -> set[str]:
+    """A rubric may leave out a heading's numbering and emoji. If it gives them, they must be there."""
+    keys = {_heading_key(heading), _heading_key(_EMOJI.sub("", heading))}
+    return keys | {_NUMBERING.sub("", key) for key in keys}
 
 
 class _MarkdownCheck(BaseCheck):
@@ -43,8 +51,7 @@ class _HeadingsCheck(_MarkdownCheck):
         words: dict[str, int] = {}
         for section in outline.sections:
             if self.level in (None, section.level):
-                key = _heading_key(section.heading)
-                for name in (key, _NUMBERING.sub("", key)):
+                for name in _names(section.heading):
                     words[name] = max(words.get(name, 0), section.words)
         faults = []
         for heading in headings:
@@ -101,7 +108,7 @@ class IdsDefinedCheck(_MarkdownCheck):
     def _inspect(self, outline: "Outline", text: str) -> CheckResult:
         pattern = compiled(self.pattern)
         # One search is linear, but each may read to the end of the text, so their number needs a bound.
-        mentions = [match.group() for match in islice(pattern.finditer(text), limits.ID_MENTIONS + 1)]
+        mentions = [match.group() for match in islice(pattern.finditer(known(text)), limits.ID_MENTIONS + 1)]
         if len(mentions) > limits.ID_MENTIONS:
             return CheckResult.unevaluable(f"over the limit of {limits.ID_MENTIONS:,} mentions of an id")
         used = dict.fromkeys(mentions)

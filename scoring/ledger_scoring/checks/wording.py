@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 
 from ledger_scoring import limits, strict_json
 from ledger_scoring.checks.base import BaseCheck, CheckResult, Document, first_notes
+from ledger_scoring.checks.characters import folded
 from ledger_scoring.checks.patterns import Pattern, compiled
 from ledger_scoring.exact import ONE, ZERO
 from ledger_scoring.item import encodable
@@ -103,8 +104,8 @@ class CoverageCheck(BaseCheck):
             terms = self.terms or _listed_terms(document.item.field(self.field or ""))
         except ValueError as error:
             return CheckResult.unevaluable(f"field {self.field}: {error}")
-        text = _folded(document.text)
-        distinct = {_folded(term): term for term in terms}
+        text = _marked(document.text)
+        distinct = {_marked(term): term for term in terms}
         faults = [f"not mentioned: {term}" for key, term in distinct.items() if key not in text]
         return CheckResult.of(len(distinct), faults)
 
@@ -128,6 +129,6 @@ def _listed_terms(listed: str | None) -> tuple[str, ...]:
     return terms
 
 
-def _folded(text: str) -> str:
+def _marked(text: str) -> str:
     """Marks both edges of each word with a line feed, so that one plain search finds `R1`, and not in `R10`."""
-    return "\n".join(_WORD.split(" ".join(text.split()).casefold()))
+    return "\n".join(_WORD.split(folded(text)))

@@ -1,4 +1,4 @@
-"""Everything that the engine makes of the made-up rubric and cases in this folder.
+"""Everything that the engine makes of the made-up rubrics and cases in this folder.
 
 The files in `engine-N/` pin engine N. If a change to a released engine alters them, it needs a new engine version.
 To write the files of the current version: python -m tests.scoring.golden.observe
@@ -17,7 +17,8 @@ from ledger_scoring.read import read_facts, read_review, run_checks
 from ledger_scoring.reply import Reply, read_reply
 from ledger_scoring.reply_schema import reply_schema
 from ledger_scoring.tally import tally
-from tests.scoring.making import load_rubric
+from tests.scoring.golden import edges
+from tests.scoring.making import evaluate, load_rubric, outcome
 
 HERE = Path(__file__).parent
 PINNED = HERE / f"engine-{ENGINE}"
@@ -37,7 +38,26 @@ def observe():
         "rubric.json": _json(checksums | rubric.terms.model_dump(mode="json")),
         "limits.json": _json({name: value for name, value in vars(limits).items() if name.isupper()}),
         **{f"item-{case['item']['id']}.json": _json(_result(rubric, **case)) for case in cases},
+        "edge-rubrics.json": _json({name: _digests(each) for name, each in edges.RUBRICS.items()}),
+        "edge-outcomes.json": _json({name: outcome(*case) for name, case in edges.OUTCOMES.items()}),
+        "edge-replies.json": _json({name: _verdict(text) for name, text in edges.REPLIES.items()}),
+        "edge-checks.json": _json({name: _shares(*case) for name, case in edges.CHECKS.items()}),
     }
+
+
+def _digests(rubric):
+    view = rubric.judge_view
+    asked = view and {"judge_view": view.checksum, "prompt": build_prompt(view, Item("item", "x"), NONCE).digest}
+    return {"checksum": rubric.checksum, **(asked or {}), **rubric.terms.model_dump(mode="json")}
+
+
+def _verdict(text):
+    read = read_reply(edges.LEVELS.judge_view, text, "stop")
+    return "valid" if isinstance(read, Reply) else read.code
+
+
+def _shares(check, responses):
+    return {response: evaluate(check, response).share for response in responses}
 
 
 def _result(rubric, item, replies):

@@ -5,8 +5,9 @@ import pytest
 from ledger.store.home import new_key
 from tests.support.forger import Draft, read_tables
 from tests.support.shell import cli
-from tests.tamper import commands, forgeries
-from tests.tamper.forgeries import REASON, erase, followed_through, last, one
+from tests.tamper import commands
+from tests.tamper.forgeries import all_in, decisions, erasures, form, grounds, order, rescores, scores
+from tests.tamper.forgeries.tools import REASON, erase, followed_through, last, one
 
 
 def by_name(forgery):
@@ -42,13 +43,13 @@ def test_the_forgers_tools_leave_no_trace_of_their_own(audited):
 
 
 def test_each_forgery_of_a_score(audited, location):
-    for forgery in forgeries.OF_SCORES:
+    for forgery in all_in(scores):
         expected = commit(audited, forgery)
         assert audited.faults() == expected, forgery.__name__
         assert audited.is_postgres or 4 in (cli("replay", run, expect=None).code for run in ("last", "first"))
 
 
-@pytest.mark.parametrize("forgery", forgeries.OF_THE_REST, ids=by_name)
+@pytest.mark.parametrize("forgery", all_in(grounds, order, rescores, decisions, erasures, form), ids=by_name)
 def test_each_other_forgery(audited, forgery):
     expected = commit(audited, forgery)
     assert audited.faults() == expected
@@ -57,11 +58,11 @@ def test_each_other_forgery(audited, forgery):
 @pytest.mark.parametrize(
     "forgery",
     [
-        forgeries.a_wrong_final,
-        forgeries.a_dropped_deduction,
-        forgeries.a_forged_check_share,
-        forgeries.a_second_outcome,
-        forgeries.a_dropped_outcome,
+        scores.a_wrong_final,
+        scores.a_dropped_deduction,
+        grounds.a_forged_check_share,
+        order.a_second_outcome,
+        grounds.a_dropped_outcome,
     ],
     ids=by_name,
 )
@@ -74,11 +75,11 @@ def test_no_command_vouches_for_a_forged_score(audited, forgery):
 
 def test_no_command_vouches_for_a_score_that_came_about_against_the_rules(audited):
     for forgery, run, item in (
-        (forgeries.giving_up_early, "first", "retried"),
-        (forgeries.a_rescore_that_asks_anew_for_one_item, "stricter", None),
-        (forgeries.a_rescore_that_changes_a_fact, "stricter", "plain"),
-        (forgeries.terms_that_differ_from_the_attached_rubric, "stricter", "plain"),
-        (forgeries.an_inline_rubric_that_is_erased_while_in_use, "stricter", "plain"),
+        (order.giving_up_early, "first", "retried"),
+        (rescores.a_rescore_that_asks_anew_for_one_item, "stricter", None),
+        (rescores.a_rescore_that_changes_a_fact, "stricter", "plain"),
+        (grounds.terms_that_differ_from_the_attached_rubric, "stricter", "plain"),
+        (erasures.an_inline_rubric_that_is_erased_while_in_use, "stricter", "plain"),
     ):
         commit(audited, forgery)
         for command in [("replay", run), *([("explain", run, item), ("gate", run), ("scores", run)] if item else [])]:
@@ -100,8 +101,8 @@ def test_a_list_of_scores_holds_a_run_to_its_items(audited):
         return []
 
     for forgery in (
-        forgeries.a_dropped_item,
-        forgeries.a_dropped_outcome,
+        scores.a_dropped_item,
+        grounds.a_dropped_outcome,
         an_item_after_the_close,
         an_event_of_another_runs_item,
         an_event_before_the_runs_items,

@@ -4,8 +4,8 @@ import pytest
 
 from tests.support.forger import Draft, read_tables, write_tables
 from tests.support.shell import cli
-from tests.tamper import forgeries
-from tests.tamper.forgeries import last, one
+from tests.tamper.forgeries import erasures, form, grounds, order, scores
+from tests.tamper.forgeries.tools import REASON, last, one
 from tests.tamper.test_database import hide
 
 
@@ -71,15 +71,15 @@ def a_second_outcome_for_an_old_item(f):
 @pytest.mark.parametrize(
     "forgery",
     [
-        forgeries.a_wrong_final,
-        forgeries.a_dropped_item,
-        forgeries.false_totals,
-        forgeries.two_runs_of_one_name,
-        forgeries.two_rubrics_under_one_name,
-        forgeries.an_event_over_the_limit,
-        forgeries.an_event_of_an_item_that_names_none,
-        forgeries.an_erasure_that_spares_the_items_which_cite_the_text,
-        forgeries.an_erasure_under_an_earlier_ones_exception,
+        scores.a_wrong_final,
+        scores.a_dropped_item,
+        grounds.false_totals,
+        order.two_runs_of_one_name,
+        grounds.two_rubrics_under_one_name,
+        form.an_event_over_the_limit,
+        form.an_event_of_an_item_that_names_none,
+        erasures.an_erasure_that_spares_the_items_which_cite_the_text,
+        erasures.an_erasure_under_an_earlier_ones_exception,
         an_item_added_to_an_old_run,
         a_second_outcome_for_an_old_item,
     ],
@@ -101,7 +101,7 @@ def test_it_holds_a_run_that_closes_to_its_old_items_too(audited):
         assert audited.result["partial"]
 
 
-@pytest.mark.parametrize("forgery", [a_second_outcome_for_an_old_item, forgeries.a_run_closed_twice])
+@pytest.mark.parametrize("forgery", [a_second_outcome_for_an_old_item, order.a_run_closed_twice])
 def test_it_finds_a_new_event_that_an_index_hides(audited, forgery):
     ((_, event),) = forgery(forger := audited.forger())
     forger.write()
@@ -136,9 +136,7 @@ def test_it_does_not_read_the_old_part(long):
 def test_a_checkpoint_of_a_lost_branch_vouches_for_nothing(audited):
     forger = audited.forger()
     origin = forger.events[0].data["origin"][:-32] + "0" * 32
-    forger.insert(
-        Draft("ledger.forked", {"origin": origin, "lost": None}, content=forgeries.REASON), before=forger.run("last")
-    )
+    forger.insert(Draft("ledger.forked", {"origin": origin, "lost": None}, content=REASON), before=forger.run("last"))
     (score := one(forger, "score.finalized", forger.run("lucky"))).data["final"] = "94"
     forger.write(totals=True)
     assert score.seq < audited.size < len(forger.events)

@@ -2,17 +2,19 @@
 
 import pytest
 
+from ledger.events.results import run_lineage
 from ledger.store.home import new_key
 from tests.support.forger import Draft
 from tests.support.shell import cli
-from tests.tamper import commands, forgeries
-from tests.tamper.forgeries import REASON, last, one
+from tests.tamper import commands
+from tests.tamper.forgeries import erasures, grounds, rescores, scores
+from tests.tamper.forgeries.tools import REASON, followed_through, last, one
 
 
 def another_engine(f):
     (opened := f.run("lucky")).data["engine"] = "2"
     rubric, policy = f.find("rubric.registered")[0], f[opened.data["policy"]]
-    opened.data["lineage"] = forgeries.run_lineage("2", policy.data["checksum"], [rubric.data["checksum"]])
+    opened.data["lineage"] = run_lineage("2", policy.data["checksum"], [rubric.data["checksum"]])
 
 
 def another_version_of_a_library(f):
@@ -68,9 +70,9 @@ UNKNOWN = [
     a_new_version_of_each_decision,
 ]
 ELSEWHERE = [
-    [forgeries.an_erasure_under_a_hold, forgeries.a_wrong_final, forgeries.false_totals],
-    [forgeries.a_policy_that_differs_from_the_attached_one, forgeries.a_forged_check_share],
-    [forgeries.a_rescore_that_changes_a_fact, forgeries.a_dropped_item],
+    [erasures.an_erasure_under_a_hold, scores.a_wrong_final, grounds.false_totals],
+    [grounds.a_policy_that_differs_from_the_attached_one, grounds.a_forged_check_share],
+    [rescores.a_rescore_that_changes_a_fact, scores.a_dropped_item],
 ]
 
 
@@ -113,7 +115,7 @@ def test_no_command_vouches_for_it(audited, unknown):
 
 
 def test_an_unknown_item_hides_no_fault_of_its_own_run(audited):
-    for forgery in (forgeries.a_wrong_final, forgeries.a_dropped_item):
+    for forgery in (scores.a_wrong_final, scores.a_dropped_item):
         expected = forgery(forger := audited.forger())
         one(forger, "score.finalized", last(forger, "plain")).v = 2
         forger.insert(Draft("something.new", {}, forger.run("last").seq, forger.run("last").seq))  # Of no item.
@@ -125,7 +127,7 @@ def test_an_unknown_item_hides_no_fault_of_its_own_run(audited):
 def test_another_library_excuses_the_shares_that_lean_on_it(audited):
     forger = audited.forger()
     one(forger, "checks.evaluated", last(forger)).data["caps"] = [["untitled", "1"]]
-    forgeries.followed_through(forger, last(forger))
+    followed_through(forger, last(forger))
     another_version_of_a_library(forger)
     forger.write()
     assert audited.faults(expect=5) == set()
@@ -133,7 +135,7 @@ def test_another_library_excuses_the_shares_that_lean_on_it(audited):
 
 
 def test_replay_reports_a_mismatch_before_an_unknown_library(audited):
-    forgeries.a_wrong_final(forger := audited.forger())
+    scores.a_wrong_final(forger := audited.forger())
     another_version_of_a_library(forger)
     forger.write()
     assert cli("replay", "last", "--json", expect=4).json["mismatches"] == 1

@@ -2,10 +2,12 @@
 
 import pytest
 
+from ledger import Ledger
 from ledger.store.home import new_key
 from tests.support.forger import Draft, read_tables
+from tests.support.samples import write_json
 from tests.support.shell import cli
-from tests.tamper import commands
+from tests.tamper import commands, stories
 from tests.tamper.forgeries import all_in, decisions, erasures, form, grounds, order, rescores, scores
 from tests.tamper.forgeries.tools import REASON, erase, followed_through, last, one
 
@@ -66,11 +68,14 @@ def test_each_other_forgery(audited, forgery):
     ],
     ids=by_name,
 )
-def test_no_command_vouches_for_a_forged_score(audited, forgery):
+def test_no_command_vouches_for_a_forged_score(audited, forgery, monkeypatch):
+    key = Ledger(home=audited.story.home).export_key()
     commit(audited, forgery)
-    rubric = commands.writing()[1][2:]
-    for command in (("explain", "last", "marked"), ("gate", "last"), ("replay", "last"), ("replay", "last", *rubric)):
+    rescore = ("replay", "last", "--rubric", write_json("new.json", stories.RUBRIC | {"version": "9"}))
+    for command in (("explain", "last", "marked"), ("gate", "last"), ("replay", "last"), (*rescore, "--dry-run")):
         cli(*command, expect=4)
+    monkeypatch.setenv("LEDGER_SIGNING_KEY", key)
+    assert "the ledger fails a check" in cli(*rescore, expect=4).err
 
 
 def test_no_command_vouches_for_a_score_that_came_about_against_the_rules(audited):

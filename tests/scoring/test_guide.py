@@ -6,6 +6,7 @@ from typing import get_args
 
 import pytest
 
+from ledger_scoring.checks import Check
 from ledger_scoring.evidence import Verdict
 from ledger_scoring.reply import RejectionCode
 from ledger_scoring.rubric import Rubric
@@ -43,6 +44,13 @@ def test_the_worked_reply(rubrics):
 def test_every_code_and_verdict_is_listed_in_order():
     assert first_column(PAGE, "The reply") == list(get_args(RejectionCode))
     assert first_column(PAGE, "The evidence gate") == list(get_args(Verdict))
+
+
+def test_each_library_is_listed_with_the_checks_that_lean_on_it():
+    table = text(PAGE).partition("| Library | Checks |\n|---|---|\n")[2].partition("\n\n")[0]
+    listed = {(row.split()[1].rstrip(","), kind) for row in table.split("\n") for kind in re.findall(r"`(\w+)`", row)}
+    checks = {get_args(check.model_fields["kind"].annotation)[0]: check for check in get_args(get_args(Check)[0])}
+    assert listed == {(library, kind) for kind, check in checks.items() for library in check.libraries}
 
 
 def test_every_field_and_kind_of_check_is_described():

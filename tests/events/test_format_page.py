@@ -5,23 +5,28 @@ import re
 import shutil
 from hashlib import sha256
 from pathlib import Path
+from typing import get_args
 
 import pytest
 import rfc8785
 
 from ledger.events.base import Event
 from ledger.events.codec import TYPES, decode
+from ledger.events.items import FailureCode
 from ledger.store.home import new_key
 from tests.events import stranger
-from tests.support.databases import drop_guards, sql
-from tests.support.forger import TABLES, Forger
+from tests.scoring.golden.observe import HERE
+from tests.scoring.making import load_rubric
+from tests.support.databases import TABLES, drop_guards, sql
+from tests.support.docs import blocks, text
+from tests.support.forger import Forger
 
-PAGE = (Path(__file__).parents[2] / "docs" / "format.md").read_text(encoding="utf-8")
+PAGE = "docs/format.md"
 
 
 def rows(heading):
     """The cells of each row under this heading that begins with code."""
-    section = PAGE.partition(f"# {heading}\n")[2].partition("\n#")[0]
+    section = text(PAGE).partition(f"# {heading}\n")[2].partition("\n#")[0]
     return [[cell.strip() for cell in line[1:-1].split("|")] for line in section.splitlines() if line.startswith("| `")]
 
 
@@ -45,8 +50,8 @@ def test_it_has_every_field_of_the_envelope_and_every_column(everything):
 
 
 def test_its_example_is_a_valid_log():
-    bodies = re.search(r"```jsonl\n(.*?)```", PAGE, re.DOTALL)[1].encode().splitlines()
-    note, attached = re.search(r"```text\n(.*?)```", PAGE, re.DOTALL)[1], (bytes(32), b'{"reason":"Our contract."}')
+    (lines,), (note,) = blocks(PAGE, "jsonl"), blocks(PAGE, "text")
+    bodies, attached = lines.encode().splitlines(), (bytes(32), b'{"reason":"Our contract."}')
     events = stranger.verify(bodies, {2: note}, {1: attached}, json.loads(bodies[0])["data"]["key"])
     for event, body in zip(events, bodies, strict=True):
         assert decode((event["seq"], event["type"], None, None, body)).actor == "ada"
@@ -59,6 +64,35 @@ def test_a_runs_lineage_is_as_it_says(everything):
         rubrics, policy = sorted({events[seq]["data"]["checksum"] for seq in used}), events[opened["data"]["policy"]]
         whole = {"engine": opened["data"]["engine"], "policy": policy["data"]["checksum"], "rubrics": rubrics}
         assert sha256(rfc8785.dumps(whole)).hexdigest() == opened["data"]["lineage"]
+
+
+def test_a_judge_view_is_as_it_says():
+    rubric = load_rubric(HERE / "rubric.yaml")
+    given = json.loads(rubric.canonical)
+    view = {
+        "guidance": given["guidance"],
+        "verification": sorted(given["verification"]["fields"]),
+        "criteria": {
+            each["id"]: {"description": each["description"], "levels": each.get("levels")}
+            for each in given["criteria"]
+            if "check" not in each
+        },
+        "error_rules": {each["id"]: each["description"] for each in given["error_rules"]},
+        "deductions": {
+            each["id"]: {
+                "description": each["description"],
+                "severities": sorted(each["points"]),
+                "quote_from": each.get("quote_from", ["response"]),
+            }
+            for each in given["deductions"]
+        },
+    }
+    assert sha256(rfc8785.dumps(view)).hexdigest() == rubric.judge_view.checksum
+
+
+def test_it_has_every_code_of_a_failure():
+    """The stored ledger has only one of them, so it would not notice that another was dropped."""
+    assert names(text(PAGE).partition("A failure's code is")[2].partition(".")[0]) == list(get_args(FailureCode))
 
 
 def test_the_strangers_verifier_has_none_of_our_code():

@@ -43,12 +43,12 @@ def test_the_cases_score_replay_and_verify_on_the_command_line(location):
     assert [(each["item"], each["final"]) for each in records] == [(case["item"], case["final"]) for case in EXPECTED]
     for case in EXPECTED:
         assert case["item"] in cli("explain", "run-1", case["item"], "--raw").out
-    assert cli("replay", "--json").json | {"faults": None} == {
+    assert cli("replay", "--json").json == {
         "run": "run-1",
         "replayed": 34,
         "mismatches": 0,
         "tally_only": 0,
         "trusted": True,
-        "faults": None,
+        "faults": [],
     }
     assert set(cli("verify", "--json").json["checks"].values()) == {"passed"}

@@ -3,7 +3,6 @@
 import json
 from collections import defaultdict
 from fractions import Fraction
-from pathlib import Path
 
 import pytest
 
@@ -11,8 +10,8 @@ from ledger.intake.batch import load_batch
 from ledger.intake.options import ReadOptions
 from ledger_scoring.reply import read_reply
 from tests.scoring.making import load_rubric, outcome
+from tests.support.samples import EXAMPLES
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
 ITEMS = {"support-answers": "items.jsonl", "grant-applications": "items.csv", "design-docs": "docs"}
 FINALS = {
     "support-answers": [49, 97, 28, 97, 10, 92, 87, 69],

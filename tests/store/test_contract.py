@@ -55,9 +55,8 @@ def test_a_commit_that_fails_at_any_statement_leaves_nothing(ledger, location, m
         writes = count()
 
         def failing(database, statement, parameters=None, spared=spared, writes=writes):
-            if (verb := str(statement).split()[0]) in ("INSERT", "UPDATE", "DELETE", "COMMIT") and next(
-                writes
-            ) == spared:
+            verb = str(statement).split()[0]
+            if verb in ("INSERT", "UPDATE", "DELETE", "COMMIT") and next(writes) == spared:
                 failed.append(verb)
                 raise StorageError("made-up failure")
             return execute(database, statement, parameters)
@@ -76,12 +75,14 @@ def test_a_commit_that_fails_at_any_statement_leaves_nothing(ledger, location, m
 
 
 def test_a_writer_goes_on_after_a_commit_that_it_gave_up(ledger, location):
-    ledger.set_retention(least_days=ledger.init().size, reason="first")
+    ledger.init()
+    ledger.set_retention(least_days=1, reason="first")
     with ledger._writer() as writer:
         for days in (2, 3, 4):
-            with suppress(ZeroDivisionError), writer.commit() as commit:
+            with suppress(RefusedError), writer.commit() as commit:
                 commit.append(RetentionSet(least_days=days, expiry_days=None), Reason(reason="next"))
-                _ = 1 / (days - 3)
+                if days == 3:
+                    raise RefusedError("made-up refusal")
     assert (verified := ledger.verify()).ok
     assert (verified.events, ledger.retention().least_days) == (4, 4)
 

@@ -11,11 +11,12 @@ from sqlalchemy.exc import DBAPIError
 
 from ledger import Ledger
 from tests.support.databases import drop_guards, is_postgres, sql
+from tests.support.docs import blocks
 from tests.support.needs import tool
 from tests.support.samples import score
 from tests.support.shell import cli
 
-GUIDE = (Path(__file__).parents[2] / "docs" / "operations.md").read_text(encoding="utf-8")
+PAGE = "docs/operations.md"
 
 
 def run(line):
@@ -33,7 +34,7 @@ def run(line):
 def test_the_commands_work_in_order(ledger, location, monkeypatch):
     """All but the one that needs a cluster, which has tests of its own."""
     left_out = ("--scheduler", "ledger.db" if is_postgres(location) else "$LEDGER_URL")
-    for line in "".join(re.findall(r"```sh\n(.*?)```", GUIDE, re.DOTALL)).splitlines():
+    for line in "".join(blocks(PAGE)).splitlines():
         if any(word in line for word in left_out):
             continue
         if forking := re.fullmatch(r"ORIGIN=\$\(ledger (.*) \| jq -r \.origin\)", line):
@@ -51,7 +52,7 @@ def test_the_grants_are_enough_for_each_role_and_no_more(postgres, database, url
     Ledger().init()
     sql(url, "REVOKE ALL ON SCHEMA public FROM PUBLIC")
     writer, auditor = postgres.new_role("secret"), postgres.new_role("secret")
-    (grants,) = re.findall(r"```sql\n(.*?)```", GUIDE, re.DOTALL)
+    (grants,) = blocks(PAGE, "sql")
     sql(url, grants.replace("writers", writer).replace("auditors", auditor))
 
     ledger = Ledger(written := postgres.url(database, f"{writer}:secret"))

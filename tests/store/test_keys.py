@@ -77,6 +77,7 @@ def test_an_exported_key_can_be_saved_into_another_home(tmp_path):
         (laptop.home / "keys").mkdir(parents=True)
         (laptop.home / "keys" / "team.key").write_text(private, encoding="utf-8-sig", newline="\r\n")
         write()
+    assert cli("verify", "--json").json["events"] == 2
 
 
 def test_a_mangled_key_is_refused_and_not_shown(tmp_path):

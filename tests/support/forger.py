@@ -29,9 +29,8 @@ from ledger.events.trail import Trail
 from ledger.log.checkpoint import Checkpoint
 from ledger.log.merkle import Frontier, leaf_hash
 from ledger.store.home import Home
-from tests.support.databases import drop_guards, is_postgres
+from tests.support.databases import TABLES, drop_guards, is_postgres
 
-TABLES = ("events", "attachments", "checkpoints", "tree", "items", "scores", "appeals")
 CITED_SEQS = {
     "run.opened": ["policy", "rescores", "repeats", "same_items"],
     "item.submitted": ["rubric", "cites.item", "cites.origin", "cites.judged"],

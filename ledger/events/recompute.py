@@ -9,14 +9,15 @@ from functools import cache
 
 from ledger.errors import DamagedError, UnverifiableError
 from ledger.events import results
-from ledger.events.attachments import ItemText
 from ledger.events.base import Data, Event
-from ledger.events.dossier import Dossier
+from ledger.events.dossier import Dossier, Judging
 from ledger.events.governance import ScoreOverridden
 from ledger.events.items import ChecksEvaluated, Shares
-from ledger.events.runs import Versioned
+from ledger.events.runs import RunOpened, Versioned
+from ledger.events.trail import Trail
 from ledger_scoring import ENGINE
 from ledger_scoring.checks import Check
+from ledger_scoring.item import Item
 from ledger_scoring.prompt import build_prompt
 from ledger_scoring.read import read_facts, uncovered_fields
 from ledger_scoring.rubric import Rubric
@@ -25,17 +26,21 @@ from ledger_scoring.rubric import Rubric
 def recompute(dossier: Dossier) -> None:
     """Raises DamagedError at the first event that differs, and UnverifiableError for another engine or library.
 
-    A run says itself which libraries it had. So another version excuses only the shares of the checks that lean on it.
+    A run says itself which libraries it had. So another version excuses only the shares of the checks that lean on it:
+    another major version always, and a minor one if it gives other shares.
     """
-    run = dossier.run.opened.data
+    run, text, rubric = dossier.run.opened.data, dossier.text, dossier.rubric.text
     if run.engine != ENGINE:
         raise UnverifiableError(f"run {run.name} was scored by engine {run.engine}, which this release does not have")
-    lacking = {each.name: _major(each) for each in run.libraries if _major(each) != _major(installed(each.name))}
-    if dossier.text and dossier.rubric.text:
-        _read_again(dossier, dossier.text, dossier.rubric.text, lacking)
+    changed, has_same_shares = changed_libraries(run), True
+    if text and rubric:
+        item = text.item(dossier.trail.submitted.data)
+        has_same_shares = _read_the_item_again(dossier.trail, item, rubric, changed)
+        _read_the_replies_again(dossier.judging, item, rubric, text.nonce)
     _tally_again(dossier)
-    for library, major in lacking.items():
-        raise UnverifiableError(f"run {run.name} needs {library} {major}.x, which is not installed")
+    for library in changed:
+        if not has_same_shares or _major(library) != _major(installed(library.name)):
+            raise UnverifiableError(f"run {run.name} needs {library.name} {library.version}, which is not installed")
 
 
 def _tally_again(dossier: Dossier) -> None:
@@ -57,23 +62,26 @@ def _tally_again(dossier: Dossier) -> None:
     _compare(expected, [*trail.gates, trail.outcome])
 
 
-def _read_again(dossier: Dossier, text: ItemText, rubric: Rubric, lacking: Collection[str]) -> None:
-    trail, judging, view = dossier.trail, dossier.judging, rubric.judge_view
-    item = text.item(trail.submitted.data)
+def _read_the_item_again(trail: Trail, item: Item, rubric: Rubric, changed: Collection[Versioned]) -> bool:
+    """False if a check that leans on a changed library gives another share."""
     facts = read_facts(rubric.terms, item)
     if facts != results.facts_of(trail.submitted.data) or uncovered_fields(rubric.terms, facts):
         raise DamagedError("recompute", trail.seq, "the recorded facts are not those of the item's text")
-    if trail.checks:
-        found, recorded = results.checks_event(rubric, item), trail.checks.data
-        if lacking:
-            found = ChecksEvaluated(
-                criteria=_excusing(lacking, rubric.criterion_checks, found.criteria, recorded.criteria),
-                caps=_excusing(lacking, rubric.cap_checks, found.caps, recorded.caps),
-            )
-        _compare([found], [trail.checks])
-    if view is None or not judging.trail.calls:
+    if trail.checks is None or (found := results.checks_event(rubric, item)) == (recorded := trail.checks.data):
+        return True
+    names = {library.name for library in changed}
+    excused = ChecksEvaluated(
+        criteria=_excusing(names, rubric.criterion_checks, found.criteria, recorded.criteria),
+        caps=_excusing(names, rubric.cap_checks, found.caps, recorded.caps),
+    )
+    _compare([excused], [trail.checks])
+    return False
+
+
+def _read_the_replies_again(judging: Judging, item: Item, rubric: Rubric, nonce: str) -> None:
+    if (view := rubric.judge_view) is None or not judging.trail.calls:
         return
-    digest = build_prompt(view, item, text.nonce).digest
+    digest = build_prompt(view, item, nonce).digest
     for call in judging.trail.calls:
         if call.request.data.prompt != digest:
             raise DamagedError("recompute", call.request.seq, "this is not the prompt of this item and rubric")
@@ -87,8 +95,8 @@ def _read_again(dossier: Dossier, text: ItemText, rubric: Rubric, lacking: Colle
             raise DamagedError("recompute", call.response.seq, "it records a failed call, but a reply is attached")
 
 
-def _excusing(lacking: Collection[str], checks: Mapping[str, Check], found: Shares, recorded: Shares) -> Shares:
-    excused = {name for name, check in checks.items() if any(library in lacking for library in check.libraries)}
+def _excusing(libraries: set[str], checks: Mapping[str, Check], found: Shares, recorded: Shares) -> Shares:
+    excused = {name for name, check in checks.items() if libraries.intersection(check.libraries)}
     return tuple((name, dict(recorded).get(name) if name in excused else share) for name, share in found)
 
 
@@ -104,6 +112,11 @@ def _compare(expected: Sequence[Data], recorded: Sequence[Event[Data]]) -> None:
                 if value != found[name]
             )
             raise DamagedError("recompute", event.seq, f"{event.type} records {'; '.join(differences)}")
+
+
+def changed_libraries(run: RunOpened) -> list[Versioned]:
+    """Those of the run's libraries that are installed in another version, or not at all."""
+    return [library for library in run.libraries if library != installed(library.name)]
 
 
 @cache

@@ -7,6 +7,7 @@ from itertools import islice
 from ledger.errors import InputError, RefusedError, StoppedError, StorageError
 from ledger.events.attachments import RunInput
 from ledger.events.dossier import Run
+from ledger.events.recompute import changed_libraries
 from ledger.judges.recorded import RecordedJudge
 from ledger.reading.proved import ProvedLog
 from ledger.reading.summary import summarize
@@ -65,6 +66,11 @@ def resume(writer: Writer, run: Run, judge: Judge | None, limits: Limits, on_pro
 
 @contextmanager
 def working_on(writer: Writer, run: Run, on_progress: OnProgress | None = None) -> Iterator[Session]:
+    for library in changed_libraries(run.opened.data):
+        raise RefusedError(
+            f"run {run.name} began with {library.name} {library.version}, and another version could give other scores. "
+            f"Install that one, or score under a new --name, with --reuse {run.name} to keep its replies"
+        )
     with claim(writer, run.seq, run.name):
         try:
             yield Session(writer, run, on_progress)

@@ -14,7 +14,8 @@ from pydantic import Field, ValidationError, model_validator
 
 from ledger_scoring import limits, strict_json
 from ledger_scoring.checks import Check
-from ledger_scoring.entries import Cap, Condition, Criterion, Deduction, Entry, ErrorRule, Verification
+from ledger_scoring.entries import Cap, Condition, Criterion, Deduction, ErrorRule, Verification
+from ledger_scoring.exact import round_half_up, write_exact
 from ledger_scoring.item import field_key
 from ledger_scoring.judge_view import JudgeView
 from ledger_scoring.rubric_errors import RubricError
@@ -101,11 +102,12 @@ class Rubric(Spec):
         self._check_ids()
         self._check_weights()
         self._check_references()
+        self._check_caps()
         self._check_mode()
         self._check_size()
         return self
 
-    def _entries(self, *sections: str) -> Iterator[tuple[str, int, Entry]]:
+    def _entries(self, *sections: str) -> Iterator[tuple[str, int, Any]]:
         return ((name, index, entry) for name in sections for index, entry in enumerate(getattr(self, name)))
 
     def _check_ids(self) -> None:
@@ -140,6 +142,12 @@ class Rubric(Spec):
         for index, cap in enumerate(self.caps):
             if isinstance(cap.when, Condition) and cap.when.unevaluable not in (None, *self.criterion_checks):
                 raise fault(f"{cap.when.unevaluable!r} is not a criterion with a check", "caps", index, "when")
+
+    def _check_caps(self) -> None:
+        for section, index, entry in self._entries("error_rules", "caps"):
+            if (final := round_half_up(entry.cap, self.decimals)) > entry.cap:
+                problem = f"a score at this cap would be rounded up to {write_exact(final)}, which is above it"
+                raise fault(f"{problem}; change the cap, or raise decimals", section, index, "cap")
 
     def _check_mode(self) -> None:
         if self.mode == "subtract_only":

@@ -48,7 +48,13 @@ def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 _STRICT = json.JSONDecoder(
     parse_int=Number, parse_float=Number, parse_constant=_refuse_constant, object_pairs_hook=_unique
 )
-_SYNTAX = json.JSONDecoder(parse_int=Number, parse_float=Number, parse_constant=_refuse_constant)
+# It keeps the value of a repeated key, which may be the one that is nested too deeply.
+_SYNTAX = json.JSONDecoder(
+    parse_int=Number,
+    parse_float=Number,
+    parse_constant=_refuse_constant,
+    object_pairs_hook=lambda pairs: [value for _, value in pairs],
+)
 _TOO_DEEP = f"nested deeper than the limit of {limits.NESTING} levels"
 
 

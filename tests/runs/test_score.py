@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from ledger import InputError, RefusedError
+from ledger.events.runs import Versioned
 from tests.support.samples import example, item, recorded, reply, rubric, score, write_json, write_lines
 from tests.support.shell import cli
 
@@ -192,3 +193,19 @@ def test_the_shared_options_work_before_or_after_the_command():
     assert cli("runs", "--ledger", "other.db", "--json").json["actor"] == "lead"
     assert cli("--json", "--ledger", "other.db", "runs").json["run"] == "run-1"
     assert "no ledger" in cli("runs", expect=2).err
+
+
+def test_a_run_is_not_resumed_under_another_version_of_a_library_that_its_checks_lean_on(ledger, monkeypatch):
+    def stop(progress):
+        raise KeyboardInterrupt
+
+    titled = rubric(caps=[{"id": "untitled", "description": "D.", "cap": 9, "unless": {"kind": "links_resolve"}}])
+    with pytest.raises(KeyboardInterrupt):
+        score(ledger, [90], using=titled, on_progress=stop)
+    before = ledger.checkpoint()
+    with monkeypatch.context() as upgraded:
+        upgraded.setattr("ledger.events.recompute.installed", lambda name: Versioned(name=name, version="4.999"))
+        with pytest.raises(RefusedError, match="began with markdown-it-py"):
+            score(ledger, [90], using=titled)
+    assert ledger.checkpoint() == before
+    assert score(ledger, [90], using=titled).mean == 90

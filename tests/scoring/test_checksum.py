@@ -160,7 +160,7 @@ def test_canonical_form_is_rfc_8785_and_parses_back(text, number, points, levels
         pass_threshold=number,
         criteria=[entry("a", levels={0: "No.", 1: "Yes."} | levels, weight=number + 1), entry("b", check=check)],
         deductions=[entry("d", points=points, max=number)],
-        caps=[entry("c", cap=number, unless=check), entry("u", cap=number, when={"unevaluable": "b"})],
+        caps=[entry("c", cap=int(number), unless=check), entry("u", cap=int(number), when={"unevaluable": "b"})],
     )
     assert parsed.canonical.encode() == rfc8785.dumps(json.loads(parsed.canonical))
     again = Rubric.parse(strict_json.loads(parsed.canonical))

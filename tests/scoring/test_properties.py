@@ -24,6 +24,11 @@ def number(random, low, high):
     return f"{random.randint(low, high - 1)}{random.choice(['', '', '.5', '.25', '.005', '.333333'])}"
 
 
+def ceiling(random):
+    """One that no rounding goes past."""
+    return random.choice(["60", f"{random.randint(20, 99)}{random.choice(['', '', '.0004', '.333333'])}"])
+
+
 def any_check(random):
     return {"kind": "coverage", **random.choice([{"terms": some(random, WORDS, 1)}, {"field": "terms"}])}
 
@@ -32,7 +37,7 @@ def any_cap(random, name, criteria):
     conditions = ["truncated", "review_unavailable", {"missing": "terms"}]
     conditions += [{"unevaluable": criterion["id"]} for criterion in criteria if "check" in criterion]
     condition = {"when": random.choice(conditions)} if random.random() < 0.8 else {"unless": any_check(random)}
-    return entry(name, cap=random.choice(["60", number(random, 20, 100)]), **condition)
+    return entry(name, cap=ceiling(random), **condition)
 
 
 def any_mark(random):
@@ -67,7 +72,7 @@ def any_rubric(random, mode):
         "pass_threshold": random.choice(["50", "60", "100", number(random, 0, 100)]),
         "criteria": criteria,
         "deductions": deductions,
-        "error_rules": [entry(name, cap=random.choice(["60", number(random, 20, 100)])) for name in rules],
+        "error_rules": [entry(name, cap=ceiling(random)) for name in rules],
         "caps": [any_cap(random, f"k{index}", criteria) for index in range(random.randint(0, 4))],
     }
 

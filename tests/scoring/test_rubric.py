@@ -140,6 +140,8 @@ REFUSALS = [
     (cap(when={"mising": "x"}), "caps[0].when.mising", "did you mean 'missing'?"),
     (cap(when={"unevaluable": "a"}), "caps[0].when", "not a criterion with a check"),
     (cap(unless={"kind": "section"}), "caps[0].unless.heading", "is required"),
+    ({"error_rules": [entry("e", cap="69.5")]}, "error_rules[0].cap", "rounded up to 70"),
+    ({"decimals": 1, "caps": [entry("c", cap="49.25", when="truncated")]}, "caps[0].cap", "rounded up to 49.3"),
     ({"mode": "subtract_only"}, "criteria[0]", "every criterion needs a check"),
     (
         {"mode": "subtract_only", **criterion(check=HAS_X), "error_rules": [entry("e", cap=9)]},

@@ -49,20 +49,28 @@ def test_the_database_refuses_to_change_or_remove_an_event(ledger, location):
 def test_a_commit_that_fails_at_any_statement_leaves_nothing(ledger, location, monkeypatch):
     """An erasure's commit inserts, updates and deletes."""
     score(ledger, [80, 60], name="run")
-    before, execute, failed = contents(location), Database.execute, []
+    before, execute, insert, failed = contents(location), Database.execute, Database.insert, []
 
     for spared in count():
         writes = count()
 
-        def failing(database, statement, parameters=None, spared=spared, writes=writes):
-            verb = str(statement).split()[0]
-            if verb in ("INSERT", "UPDATE", "DELETE", "COMMIT") and next(writes) == spared:
+        def fail_in_turn(verb, spared=spared, writes=writes):
+            if next(writes) == spared:
                 failed.append(verb)
                 raise StorageError("made-up failure")
+
+        def executing(database, statement, parameters=None, fail=fail_in_turn):
+            if (verb := str(statement).split()[0]) in ("UPDATE", "DELETE", "COMMIT"):
+                fail(verb)
             return execute(database, statement, parameters)
 
+        def inserting(database, table, rows, fail=fail_in_turn):
+            fail("INSERT")
+            insert(database, table, rows)
+
         with monkeypatch.context() as patch:
-            patch.setattr(Database, "execute", failing)
+            patch.setattr(Database, "execute", executing)
+            patch.setattr(Database, "insert", inserting)
             with pytest.raises(StorageError, match="made-up"):
                 ledger.erase(item="item-0", reason="asked", yes=True)
         assert contents(location) == before

@@ -2,6 +2,7 @@
 
 import pytest
 
+from ledger.events.recompute import installed
 from ledger.events.results import run_lineage
 from ledger.store.home import new_key
 from tests.support.forger import Draft
@@ -17,10 +18,10 @@ def another_engine(f):
     opened.data["lineage"] = run_lineage("2", policy.data["checksum"], [rubric.data["checksum"]])
 
 
-def another_version_of_a_library(f):
+def another_version_of_a_library(f, version="99.0"):
     for opened in f.find("run.opened"):
         for library in opened.data["libraries"]:
-            library["version"] = "99.0" if library["name"] == "markdown-it-py" else library["version"]
+            library["version"] = version if library["name"] == "markdown-it-py" else library["version"]
 
 
 def a_library_that_is_not_installed(f):
@@ -124,14 +125,24 @@ def test_an_unknown_item_hides_no_fault_of_its_own_run(audited):
         cli("replay", "last", expect=4)
 
 
-def test_another_library_excuses_the_shares_that_lean_on_it(audited):
+MINOR = installed("markdown-it-py").version.partition(".")[0] + ".999"
+
+
+@pytest.mark.parametrize("version", ["99.0", MINOR])
+def test_another_library_excuses_the_shares_that_lean_on_it(audited, version):
     forger = audited.forger()
     one(forger, "checks.evaluated", last(forger)).data["caps"] = [["untitled", "1"]]
     followed_through(forger, last(forger))
-    another_version_of_a_library(forger)
+    another_version_of_a_library(forger, version)
     forger.write()
     assert audited.faults(expect=5) == set()
-    assert "needs markdown-it-py 99.x" in audited.result["unverified"][0]
+    assert f"needs markdown-it-py {version}," in audited.result["unverified"][0]
+
+
+def test_another_minor_version_that_gives_the_same_shares_verifies(audited):
+    another_version_of_a_library(forger := audited.forger(), MINOR)
+    forger.write()
+    assert audited.faults(expect=0) == set()
 
 
 def test_replay_reports_a_mismatch_before_an_unknown_library(audited):

@@ -27,7 +27,7 @@ from ledger_scoring.item import encodable
 Errors = Iterator[ValidationError]
 
 _REFUSED = frozenset({"unevaluatedProperties", "unevaluatedItems", "$dynamicRef", "$recursiveRef", "$schema"})
-_TOO_DEEP = f"its $refs go round in a circle, or nest keywords deeper than the limit of {limits.NESTED_REFS}"
+_TOO_DEEP = f"its $refs go round in a circle, or nest keywords deeper than the limit of {limits.SCHEMA_NESTING}"
 _OLDER_DRAFTS = (
     validators.Draft4Validator,
     validators.Draft6Validator,
@@ -109,7 +109,7 @@ def _bounded(keyword: Callable[..., Errors | None]) -> Callable[..., list[Valida
 
     def apply(validator: Any, value: object, instance: object, schema: object) -> list[ValidationError]:
         visits = _VISITS.get()
-        if visits.depth == limits.NESTED_REFS:
+        if visits.depth == limits.SCHEMA_NESTING:
             raise ValueError(_TOO_DEEP)
         visits.depth += 1
         errors = list(islice(keyword(validator, value, instance, schema) or (), NOTES + 1))

@@ -71,6 +71,7 @@ REPLIES = {
     "a raw line feed": _VALID.replace("Made up.", "Made\nup."),
     "NaN": _VALID.replace("1", "NaN"),
     "a key twice, then bad syntax": '{"a": {"b": 1, "b": 1},}',
+    **{f"a key twice, first {depth} deep": f'{{"a":{"[" * depth}{"]" * depth},"a":1}}' for depth in (63, 64, 1200)},
     **{f"score {score!r}": json.dumps(reply({"a": score})) for score in (0, "1", True, None)},
     **{f"{size} characters": json.dumps(reply({"a": 1}, explanation="é" * size)) for size in (4000, 4001)},
     **{f"{depth + 1} deep": f'{{"a": {"[" * depth}{"]" * depth}}}' for depth in (63, 64)},

@@ -52,7 +52,7 @@ class _Ledger(click.Group):
 @shared_options
 def main() -> None:
     """Score text against a rubric, and keep a signed log from which every number can be computed again."""
-    gc.set_threshold(100_000)  # Events make no cycles, yet at the default the collector takes a fifth of the time.
+    gc.set_threshold(200_000)  # Events make no cycles, yet at the default the collector takes a fifth of the time.
     atexit.register(gc.freeze)  # Else it goes through every imported object once more, as the process ends.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

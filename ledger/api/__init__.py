@@ -1,4 +1,7 @@
-"""The Python API. `Ledger` has the same verbs as the command line, and each returns a typed result."""
+"""The Python API. `Ledger` has the same verbs as the command line, and each returns a typed result.
+
+Every command pays for what this package imports, so a verb imports its own machinery when it is called.
+"""
 
 from ledger.api.assessing import Assessing
 from ledger.api.auditing import Auditing

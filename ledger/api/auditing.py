@@ -1,5 +1,7 @@
 """The verbs that check."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterable
 from dataclasses import replace
@@ -7,24 +9,21 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ledger.api.core import Core, PathLike
-from ledger.audit.executors import Spread
-from ledger.audit.replay import Replay, replay
-from ledger.audit.report import Verification, failed_to_open
-from ledger.audit.since import verify_since
-from ledger.audit.timestamps import read_roots
-from ledger.audit.verify import Verifier
 from ledger.errors import DamagedError, InputError, RefusedError, UnverifiableError
 from ledger.files.text import read_text
 from ledger.log.checkpoint import Checkpoint
-from ledger.quality.gate import Gate, GateResult, apply_gate
 from ledger.reading.runs import run_named
 from ledger.store.database import Database
 from ledger.store.source import Source
-from ledger.writer.rebuild import rebuild
 from ledger_scoring.limits import MIB
 
 if TYPE_CHECKING:
     from cryptography.x509 import Certificate
+
+    from ledger.audit.replay import Replay
+    from ledger.audit.report import Verification
+    from ledger.audit.verify import Verifier
+    from ledger.quality.gate import GateResult
 
 
 def checkpoint_from(given: Checkpoint | PathLike) -> Checkpoint:
@@ -40,7 +39,9 @@ def checkpoints_from(given: Checkpoint | PathLike | Iterable[Checkpoint | PathLi
     return tuple(map(checkpoint_from, [given] if isinstance(given, Checkpoint | str | os.PathLike) else given))
 
 
-def roots_from(given: PathLike | Iterable[PathLike]) -> list["Certificate"]:
+def roots_from(given: PathLike | Iterable[PathLike]) -> list[Certificate]:
+    from ledger.audit.timestamps import read_roots
+
     paths = [given] if isinstance(given, str | os.PathLike) else given
     return [root for path in paths for root in read_roots(Path(path))]
 
@@ -69,6 +70,11 @@ class Auditing(Core):
             workers: How many processes to use. By default, one for each core if the ledger is large.
             scheduler: The address of a Dask scheduler, whose workers then do the work.
         """
+        from ledger.audit.executors import Spread
+        from ledger.audit.report import failed_to_open
+        from ledger.audit.since import verify_since
+        from ledger.audit.verify import Verifier
+
         earlier = None if since is None else checkpoint_from(since)
         outside = (*checkpoints_from(checkpoints), *([earlier] if earlier else []))
         trust = replace(self._trust, checkpoints=outside, accepted_forks=frozenset(accept_forks))
@@ -93,16 +99,23 @@ class Auditing(Core):
 
     def replay(self, run: str | None = None, *, workers: int | None = None, scheduler: str | None = None) -> Replay:
         """Computes a run again from its events and compares. It writes nothing; `rescore` makes a new run."""
+        from ledger.audit.executors import Spread
+        from ledger.audit.replay import replay
+
         with self._log() as log:
             return replay(log, run_named(log, run), Spread(workers, scheduler))
 
     def gate(self, run: str | None = None, **conditions: Any) -> GateResult:
         """Whether a run is good enough, for each model, by its effective scores. See `Gate` for the conditions."""
+        from ledger.quality.gate import Gate, apply_gate
+
         with self._log() as log:
             return apply_gate(log, run_named(log, run), Gate(**conditions))
 
     def rebuild(self) -> int:
         """Makes every projection again from the log. Returns the number of events."""
+        from ledger.writer.rebuild import rebuild
+
         with self._source() as source:
             if source.location is None:
                 raise RefusedError("a bundle is read-only")

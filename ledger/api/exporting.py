@@ -1,14 +1,19 @@
-"""The verbs that take things out of a ledger. Each imports its machinery only when it is called."""
+"""The verbs that take things out of a ledger."""
+
+from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ledger.api.auditing import checkpoints_from, roots_from
 from ledger.api.core import Core, PathLike
-from ledger.audit.timestamps import Timestamp
 from ledger.exports.results import Exported, TableFormat, TableWritten
 from ledger.log.checkpoint import Checkpoint
 from ledger.reading.runs import run_named
+
+if TYPE_CHECKING:
+    from ledger.audit.timestamps import Timestamp
 
 
 class Exporting(Core):

@@ -1,17 +1,13 @@
 """The verbs that show what a ledger holds. Each proves what it reads against the checkpoint."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ledger.api.core import Core, PathLike
 from ledger.api.options import Rubrics, rubrics_from
-from ledger.audit import rubrics
-from ledger.audit.diff.diff import diff
-from ledger.audit.diff.model import Diff
-from ledger.audit.explain.explain import explain, other_scores
-from ledger.audit.explain.model import Explanation
-from ledger.audit.rubrics import RubricDescription, RubricDiff
-from ledger.audit.sample import sample
 from ledger.errors import InputError, RefusedError
 from ledger.files.text import read_text
 from ledger.intake.rubrics import load_rubric
@@ -21,6 +17,11 @@ from ledger.reading.runs import RunItems, all_runs, item_named, run_named
 from ledger.reading.summary import Summary, summarize
 from ledger_scoring.limits import ITEM_BYTES
 from ledger_scoring.rubric import Rubric
+
+if TYPE_CHECKING:
+    from ledger.audit.diff.model import Diff
+    from ledger.audit.explain.model import Explanation
+    from ledger.audit.rubrics import RubricDescription, RubricDiff
 
 
 class Reading(Core):
@@ -43,6 +44,8 @@ class Reading(Core):
         self, run: str | None, item: str, *, response: PathLike | None = None, encoding: str = "utf-8"
     ) -> Explanation:
         """Why an item has its score. `response` is a file to compare with the response that was scored."""
+        from ledger.audit.explain.explain import explain, other_scores
+
         with self._log() as log:
             dossier, matches = item_named(log, run_named(log, run), item), None
             if response is not None:
@@ -55,11 +58,15 @@ class Reading(Core):
 
     def diff(self, before: str, after: str) -> Diff:
         """What changed between two runs, and why."""
+        from ledger.audit.diff.diff import diff
+
         with self._log() as log:
             return diff(log, run_named(log, before), run_named(log, after))
 
     def sample(self, run: str | None = None, *, n: int, seed: str) -> list[Record]:
         """A random sample that the same seed draws again."""
+        from ledger.audit.sample import sample
+
         with self._log() as log:
             return sample(log, run_named(log, run), n, seed)
 
@@ -85,18 +92,26 @@ class Reading(Core):
     @staticmethod
     def check_rubric(rubric: Rubrics) -> list[RubricDescription]:
         """Validates a rubric, or a folder of them. It needs no ledger."""
+        from ledger.audit.rubrics import RubricDescription
+
         return [RubricDescription.of(each) for each in rubrics_from(rubric)]
 
     def rubrics(self, name: str | None = None) -> list[RubricDescription]:
         """The registered rubrics, or the one that is named: id@version, or an id for its latest version."""
+        from ledger.audit import rubrics
+
         with self._log() as log:
             return rubrics.describe_rubrics(log, None if name is None else rubrics.rubric_named(log, name).seq)
 
     def diff_rubrics(self, before: PathLike, after: PathLike) -> RubricDiff:
         """Each is a file, or the name of a registered rubric."""
+        from ledger.audit import rubrics
+
         return rubrics.diff_rubrics(self._rubric(before), self._rubric(after))
 
     def _rubric(self, name: PathLike) -> Rubric:
+        from ledger.audit import rubrics
+
         if Path(name).suffix.lower() in (".yaml", ".yml", ".json"):
             return load_rubric(Path(name))
         with self._log() as log:

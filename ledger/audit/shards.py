@@ -84,11 +84,12 @@ def verify_range(target: Target, sizes: frozenset[int], secret: int, shard: rang
                 result.by_seq.add(leaves)
                 outside_items.update(str(row[1]) for row in rows if row[3] is None)
                 seen.report(*stray_attachments(source, rows, first, last))
-        for first in range(start, stop, PAGE):
-            with seen.noting(*ITEM_CHECKS):
-                rows = source.rows_of_items(range(first, min(first + PAGE, stop)), target.size)
-                result.by_index.add([leaf_hash(row[4]) for row in rows])
-                checks.check(rows)
+        with seen.noting(*ITEM_CHECKS):
+            for first in range(start, stop, PAGE) if source.has_items(shard) else ():
+                with seen.noting(*ITEM_CHECKS):
+                    rows = source.rows_of_items(range(first, min(first + PAGE, stop)), target.size)
+                    result.by_index.add([leaf_hash(row[4]) for row in rows])
+                    checks.check(rows)
         with seen.noting(*ITEM_CHECKS):
             for name in sorted(outside_items):
                 for row in source.rows_of_type(name, start, stop):

@@ -43,7 +43,7 @@ def _plain(value: Any) -> object:
 
 
 def encode(event: Event[Data]) -> bytes:
-    body = canonical(dict(zip(_ENVELOPE, _envelope(event), strict=True)), _plain)
+    body = canonical(dict(zip(_ENVELOPE, _envelope(event), strict=True), data=event.data.__dict__), _plain)
     if len(body) > EVENT_BYTES:
         raise ValueError(f"a {event.type} event of {len(body)} bytes is over the format's limit")
     return body

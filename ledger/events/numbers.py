@@ -27,9 +27,13 @@ class _UpTo:
                 return number
             raise ValueError(f"not a number from 0 to {self.most} in at most {self.characters} characters")
 
+        @lru_cache(maxsize=4096)
+        def read_ratio(numerator: int, denominator: int) -> Fraction:
+            return read(write_exact(Fraction(numerator, denominator)))
+
         def validate(value: object) -> Fraction:
             if type(value) is Fraction:
-                return read(write_exact(value))
+                return read_ratio(*value.as_integer_ratio())
             if type(value) is str:
                 return read(value)
             raise ValueError("an exact number is written as a string")

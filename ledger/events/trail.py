@@ -66,6 +66,12 @@ class Trail:
             raise DamagedError("sequence", submitted.seq, f"item {submitted.item} was never submitted")
         self.seq, self.run = submitted.seq, submitted.run
         self.submitted = cast("Event[ItemSubmitted]", submitted)
+        cites = submitted.data.cites
+        self.origin = cites.origin if cites else self.seq
+        """The item to which the text is attached."""
+        self.judged = cites.judged if cites and cites.judged is not None else self.seq
+        """The item to which the replies are attached."""
+        self.erased = cites is not None and cites.erased
         self.events: list[Event[Data]] = [submitted]
         self.calls: list[Call] = []
         self.attempts = 0
@@ -75,6 +81,7 @@ class Trail:
         self.checks: Event[ChecksEvaluated] | None = None
         self.gates: list[Event[GateDecided]] = []
         self.outcome: Event[ScoreFinalized | ScoreWithheld] | None = None
+        self.score: ScoreFinalized | None = None
         self.appeals: list[Appeal] = []
         self.holds: list[Event[ItemHeld]] = []
         self.erasure: Event[ItemErased] | None = None
@@ -98,30 +105,13 @@ class Trail:
             problem = "it is not an event of this item's run"
         elif self.erasure:
             problem = "the item is erased"
-        elif self._owed not in (None, event.type):
+        elif self._owed and self._owed != event.type:
             problem = f"a {self._owed} event must come first"
         else:
             problem = step(self, event)
         if problem:
             raise DamagedError("sequence", event.seq, f"{event.type} may not come here: {problem}")
         self.events.append(event)
-
-    @property
-    def origin(self) -> int:
-        """The item to which the text is attached."""
-        cites = self.submitted.data.cites
-        return cites.origin if cites else self.seq
-
-    @property
-    def judged(self) -> int:
-        """The item to which the replies are attached."""
-        cites = self.submitted.data.cites
-        return cites.judged if cites and cites.judged is not None else self.seq
-
-    @property
-    def erased(self) -> bool:
-        cites = self.submitted.data.cites
-        return self.erasure is not None or (cites is not None and cites.erased)
 
     @property
     def withheld_as_erased(self) -> bool:
@@ -136,11 +126,6 @@ class Trail:
     @property
     def answered_by(self) -> str | None:
         return self.reviewed.answered_by if self.reviewed else None
-
-    @property
-    def score(self) -> ScoreFinalized | None:
-        data = self.outcome.data if self.outcome else None
-        return data if type(data) is ScoreFinalized else None
 
     @property
     def status(self) -> Status:
@@ -226,7 +211,7 @@ class Trail:
     def _concluded(self, event: Event[ScoreFinalized | ScoreWithheld]) -> str | None:
         if self.outcome:
             return f"the item has an outcome at event {self.outcome.seq}"
-        self.outcome = event
+        self.outcome, self.score = event, event.data if type(event.data) is ScoreFinalized else None
         return None
 
     def _appealed(self, event: Appeal) -> str | None:
@@ -244,7 +229,7 @@ class Trail:
     def _erased(self, event: Event[ItemErased]) -> str | None:
         if not self.outcome or self.erased:
             return "the item has no outcome yet, or is erased"
-        self.erasure = event
+        self.erasure, self.erased = event, True
         return None
 
 

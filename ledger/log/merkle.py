@@ -69,15 +69,16 @@ class Frontier:
         self.size = size
         self.peaks = list(peaks)
 
-    def append(self, hash_: bytes, level: int = 0) -> list[Node]:
-        """Adds a leaf, or a complete subtree of that level. Returns the higher nodes that this completes."""
+    def append(self, hash_: bytes, level: int = 0, lowest: int = 0) -> list[Node]:
+        """Adds a leaf, or a complete subtree of that level. Returns the nodes that this completes, from `lowest` up."""
         if self.size % (1 << level):
             raise ValueError(f"a subtree of level {level} cannot start at leaf {self.size}")
         position, completed = self.size >> level, []
         self.size += 1 << level
         while position & 1:
             hash_, level, position = node_hash(self.peaks.pop(), hash_), level + 1, position >> 1
-            completed.append(Node(level, position, hash_))
+            if level >= lowest:
+                completed.append(Node(level, position, hash_))
         self.peaks.append(hash_)
         return completed
 

@@ -7,6 +7,9 @@ from ledger.events.quality import FIGURE_DECIMALS
 from ledger.files.text import quoted
 from ledger_scoring.strict_json import shortest_decimal
 
+REVIEW_DAYS = 90
+"""How long a rubric may go without review, unless the user says otherwise."""
+
 
 def threshold(given: float | str, most: int, option: str) -> Fraction:
     if (found := _up_to(most, str(given))) is None:

@@ -26,9 +26,9 @@ class ProvedLog(Reader):
         head = Head(str(at), at.size) if at else source.head()
         self.checkpoint = newest_checkpoint(head)
         self.tree = ProvedTree(source, self.checkpoint)
-        super().__init__(source, self.checkpoint.size, lambda: self._grown())
+        super().__init__(source, self.checkpoint.size, lambda: None)
         self.identity = Identity.claimed(source, self.size, self.load)
-        self._grown = newer_log(source, self.checkpoint, self.identity.key)
+        self._newer = newer_log(source, self.checkpoint, self.identity.key)
         self.scanned_from = self.size
         """Every event from this one to the last has been proved by a scan."""
         self.trusted = trust.trusts(self.identity)

@@ -1,7 +1,7 @@
 """The events of a log up to one size, and their attachments, as typed values."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property
 from heapq import merge
 from itertools import groupby
 from operator import itemgetter
@@ -22,6 +22,9 @@ from ledger_scoring.rubric import Rubric
 
 D = TypeVar("D", bound=Data)
 C = TypeVar("C", bound=Content)
+T = TypeVar("T")
+
+_KEPT = 1024
 
 
 class Reader:
@@ -33,8 +36,8 @@ class Reader:
     def __init__(self, source: Source, size: int, newer: Callable[[], "Reader | None"]) -> None:
         """`newer` opens the log as it is now, if it has grown: an erasure may have come since `size` was fixed."""
         self.source, self.size, self._newer = source, size, newer
-        self.run = lru_cache(maxsize=1024)(self._run)
-        self.rubric = lru_cache(maxsize=1024)(self._rubric)
+        self._runs: dict[int, Run] = {}
+        self._rubrics: dict[int, StoredRubric] = {}
         self.on_unknown: Callable[[UnverifiableError], None] | None = None
         """If set, it is told of each event of an unknown type or version that can be done without, and reading goes on.
 
@@ -126,12 +129,18 @@ class Reader:
             else newer.trails([event.item])[event.item].erased
         )
 
-    def _run(self, seq: int) -> Run:
+    def run(self, seq: int) -> Run:
+        return self._runs.get(seq) or _keep(self._runs, seq, self._read_run(seq))
+
+    def rubric(self, seq: int) -> StoredRubric:
+        return self._rubrics.get(seq) or _keep(self._rubrics, seq, self._read_rubric(seq))
+
+    def _read_run(self, seq: int) -> Run:
         opened = self.event(seq, RunOpened)
         policy = opened.data.policy
         return Run(opened, None if policy is None else self.event(policy, PolicyRegistered).data)
 
-    def _rubric(self, seq: int) -> StoredRubric:
+    def _read_rubric(self, seq: int) -> StoredRubric:
         event = self.event(seq, RubricRegistered)
         if (attached := self.attachment(event)) is None:
             return StoredRubric(seq, event.data, None)
@@ -143,3 +152,11 @@ class Reader:
         if not described or rubric.canonical.encode() != attached.content:
             raise DamagedError("recompute", seq, "the checksum or the terms are not those of the attached rubric")
         return StoredRubric(seq, event.data, rubric)
+
+
+def _keep(cache: dict[int, T], seq: int, value: T) -> T:
+    """An `lru_cache` of a method would tie its reader into a cycle, and so keep it in memory long after its use."""
+    if len(cache) >= _KEPT:
+        del cache[next(iter(cache))]
+    cache[seq] = value
+    return value

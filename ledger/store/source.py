@@ -10,6 +10,7 @@ from sqlalchemy import ColumnElement, LargeBinary, Text, bindparam, case, cast, 
 from ledger.errors import DamagedError
 from ledger.events.attachments import Attachment
 from ledger.events.codec import Row
+from ledger.store.among import Among
 from ledger.store.database import Database
 from ledger.store.tables import attachments, checkpoints, events, tree
 
@@ -29,8 +30,9 @@ _IN_RANGE = (events.c.seq >= bindparam("start"), events.c.seq < bindparam("stop"
 _BY_SEQ = _ROWS.where(*_IN_RANGE).order_by(events.c.seq)
 _BY_TYPE = _BY_SEQ.where(events.c.item.is_(None), events.c.type == bindparam("type")).limit(_PAGE)
 _BY_ITEM = _ROWS.where(events.c.seq + 0 < bindparam("size")).order_by(events.c.item, events.c.seq)
-_OF_ITEMS = _BY_ITEM.where(events.c.item.in_(bindparam("items", expanding=True)))
+_OF_ITEMS = _BY_ITEM.where(Among(events.c.item, "items"))
 _OF_ITEM_RANGE = _BY_ITEM.where(events.c.item >= bindparam("start"), events.c.item < bindparam("stop"))
+_ANY_ITEM = select(events.c.item).where(events.c.item >= bindparam("start"), events.c.item < bindparam("stop")).limit(1)
 _NODES = select(tree.c.position, _bytes(tree.c.hash)).where(
     tree.c.level == bindparam("level"), tree.c.position.between(bindparam("first"), bindparam("last"))
 )
@@ -44,7 +46,7 @@ _ATTACHMENTS = select(
     _bytes(attachments.c.salt),
     attachments.c.compressed,
     case((func.length(attachments.c.content) <= bindparam("most"), _bytes(attachments.c.content))),
-).where(attachments.c.seq.in_(bindparam("seqs", expanding=True)))
+).where(Among(attachments.c.seq, "seqs"))
 
 
 class Head(NamedTuple):
@@ -96,6 +98,9 @@ class Source:
     def first_seq_from(self, start: int) -> int | None:
         first: int | None = self.database.rows(select(func.min(events.c.seq)).where(events.c.seq >= start))[0][0]
         return first
+
+    def has_items(self, among: range) -> bool:
+        return bool(self.database.rows(_ANY_ITEM, {"start": among.start, "stop": among.stop}))
 
     def rows_of_type(self, name: str, start: int, stop: int) -> Iterator[Row]:
         """For the types that belong to no item."""

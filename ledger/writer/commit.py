@@ -110,7 +110,7 @@ class Commit:
             rows[table].append(row)
         leaf = leaf_hash(body)
         tip.previous = leaf.hex()
-        rows[tables.tree] += tip.frontier.append(leaf)[tables.BLOCK_LEVEL - 1 :]
+        rows[tables.tree] += tip.frontier.append(leaf, lowest=tables.BLOCK_LEVEL)
         return event
 
     def extend(self, trail: Trail, data: D, attached: Content | None = None) -> Event[D]:

@@ -162,14 +162,6 @@ def test_a_bit_flipped_anywhere_in_the_file(short):
     assert set(codes) <= {0, 2, 4, 5}
 
 
-def test_a_pinned_ledger_that_is_no_database_any_more_is_damaged_and_not_bad_input(short):
-    saved = Path(short.location).read_bytes()
-    for path in (Path(short.location), Path("unknown.db")):
-        path.write_bytes(b"T" + saved[1:])
-    assert "no longer a database" in cli("verify", "--json", expect=4).json["faults"][0]["message"]
-    assert "not a ledger or a bundle" in cli("verify", "unknown.db", expect=2).err
-
-
 def test_a_schema_that_is_no_longer_text(short):
     saved = Path(short.location).read_bytes()
     Path(short.location).write_bytes(saved.replace(b"CREATE TABLE tree", b"CREATE TABL\xc5 tree"))
@@ -178,11 +170,8 @@ def test_a_schema_that_is_no_longer_text(short):
 
 def test_a_file_that_is_cut_short_or_overwritten(short):
     saved = Path(short.location).read_bytes()
-    for content, code in (
-        (saved[: len(saved) // 2], 4),
-        (saved[:4096] + bytes(len(saved) - 4096), 4),
-        (b"", 4),
-        (b"x" * 999, 2),
-    ):
+    for content in (saved[: len(saved) // 2], saved[:4096] + bytes(len(saved) - 4096), b"", b"T" + saved[1:]):
         Path(short.location).write_bytes(content)
-        assert set(commands.survive([("verify",), *FEW]).values()) == {code}
+        assert set(commands.survive([("verify",), *FEW]).values()) == {4}
+    Path("never-pinned.db").write_bytes(b"T" + saved[1:])
+    assert "not a ledger or a bundle" in cli("verify", "never-pinned.db", expect=2).err

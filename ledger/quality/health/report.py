@@ -13,7 +13,6 @@ from ledger.quality.health.rubrics import RubricMonitors
 from ledger.reading.proved import ProvedLog
 from ledger.reading.runs import all_runs, run_named
 
-REVIEW_DAYS = 90
 IN_USE = timedelta(days=30)
 
 

@@ -9,7 +9,8 @@ from ledger.events.base import Event
 from ledger.events.quality import JudgeCalibrated
 from ledger.quality.calibration_report import Calibration, report
 from ledger.quality.health.model import Health
-from ledger.quality.health.report import REVIEW_DAYS, health
+from ledger.quality.health.report import health
+from ledger.quality.thresholds import REVIEW_DAYS
 from ledger.reading.calibration import CalibrationStatus, calibrated_run
 from ledger.reading.calibration import calibration_detail as anchors_of
 from ledger.reading.proved import ProvedLog

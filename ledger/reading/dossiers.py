@@ -10,7 +10,7 @@ from ledger.events.order import check_citation, check_judging
 from ledger.events.trail import Trail
 from ledger.reading.reader import Reader
 
-PAGE = 256
+PAGE = 128
 
 
 class Page:

@@ -11,7 +11,7 @@ T = TypeVar("T")
 _CHARACTERS = 16 << 20
 
 
-def pages(values: Iterable[T], item_of: Callable[[T], Item | None]) -> Iterator[list[T]]:
+def pages(values: Iterable[T], item_of: Callable[[T], Item | None], most: int | None = None) -> Iterator[list[T]]:
     """A page is short if its texts are long, so that memory stays bounded."""
     page: list[T] = []
     characters = 0
@@ -19,7 +19,7 @@ def pages(values: Iterable[T], item_of: Callable[[T], Item | None]) -> Iterator[
         page.append(value)
         if item := item_of(value):
             characters += sum(map(len, (item.response or "", item.prompt or "", *item.metadata.values())))
-        if len(page) == ITEMS or characters > _CHARACTERS:
+        if len(page) == (most or ITEMS) or characters > _CHARACTERS:
             yield page
             page, characters = [], 0
     if page:

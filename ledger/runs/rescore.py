@@ -22,6 +22,9 @@ from ledger_scoring.changes import changes
 from ledger_scoring.read import read_facts, uncovered_fields
 from ledger_scoring.rubric import Rubric
 
+_AT_ONCE = 64
+"""Items. One step for all of them, and then the next, is faster than every step for each."""
+
 
 class Rescore:
     """Reads the whole run once and computes it again, so that nothing is built on a score that does not hold."""
@@ -45,7 +48,10 @@ class Rescore:
         self.overridden: list[str] = []
         """The items whose override stays with the old run."""
         assignment, self._pages = sha256(), 0
-        for page in pages(map(self._entry, self.items), lambda entry: entry.item):
+        for dossiers in pages(self.items, lambda dossier: dossier.item, _AT_ONCE):
+            for dossier in dossiers:
+                recompute(dossier)
+            page = list(map(self._entry, dossiers))
             assignment.update("".join(entry.rubric for entry in page).encode())
             with reporting_a_full_disk():
                 pickle.dump(page, spool)
@@ -78,7 +84,6 @@ class Rescore:
         return chain.from_iterable(pickle.load(self._spool) for _ in range(self._pages))
 
     def _entry(self, dossier: Dossier) -> Entry:
-        recompute(dossier)
         trail, item = dossier.trail, dossier.item
         if trail.override:
             self.overridden.append(dossier.label)

@@ -9,16 +9,16 @@ from typing import Literal, NamedTuple
 
 from ledger.errors import StoppedError
 from ledger.events.attachments import ItemText
-from ledger.events.dossier import Run, StoredRubric
+from ledger.events.base import Data
+from ledger.events.dossier import Run
 from ledger.events.governance import ContestRefused, ErasureOpened, ItemHeld, ScoreContested, ScoreOverridden
-from ledger.events.items import JudgeResponded
+from ledger.events.items import ItemSubmitted, JudgeResponded
 from ledger.events.runs import RunClosed
 from ledger.events.statistics import Statistics
 from ledger.events.trail import Reviewed, Trail
 from ledger.reading.dossiers import dossiers
 from ledger.reading.proved import ProvedLog
 from ledger.reading.runs import RunItems
-from ledger.runs.basis import Basis
 from ledger.runs.plan import Entry
 from ledger.runs.work import Work
 from ledger.writer.commit import Commit
@@ -77,24 +77,29 @@ class Session:
 
     def submit(self, entries: Iterable[Entry], rubrics: Mapping[str, int], as_of: int) -> list[int]:
         """Commits one page of items. `as_of` is the size of the log when the entries' citations were read."""
-        waiting, seqs = deque(entries), []
+        waiting, seqs = deque((entry, self._events_of(entry, rubrics[entry.rubric])) for entry in entries), []
         while waiting:
             with self.commit() as commit:
                 erasure = next(commit.log.find(ErasureOpened, start=as_of), None)
                 while waiting and not commit.is_full:
-                    entry = waiting.popleft()
+                    entry, events = waiting.popleft()
                     if erasure and (entry.cites or rubrics[entry.rubric] in commit.log.erased_attachments):
                         raise StoppedError(_ERASED_MEANWHILE)
-                    seqs.append(self._submit(commit, entry, rubrics[entry.rubric]))
+                    seqs.append(self._submit(commit, entry, *events))
         self.submitted += len(seqs)
         self._report(Progress("submitting", self.submitted, self.run.opened.data.items or self.submitted))
         return seqs
 
-    def _submit(self, commit: Commit, entry: Entry, rubric: int) -> int:
+    def _events_of(self, entry: Entry, rubric: int) -> tuple[ItemSubmitted, list[Data]]:
+        """Its submission, and its outcome if that is known. They are made before the write lock is taken."""
+        submitted = entry.submitted(rubric)
+        return submitted, entry.basis.outcome(self.run, self.log.rubric(rubric), submitted) if entry.basis else []
+
+    def _submit(self, commit: Commit, entry: Entry, submitted: ItemSubmitted, outcome: list[Data]) -> int:
         text = ItemText.of(entry.item, secrets.token_hex(16)) if entry.item and not entry.cites else None
-        event = commit.append(entry.submitted(rubric), text, run=self.run.seq, item=commit.next_seq)
+        event = commit.append(submitted, text, run=self.run.seq, item=commit.next_seq)
         if entry.basis:
-            self._conclude(commit, Trail(event), self.log.rubric(rubric), entry.basis)
+            self._conclude(commit, Trail(event), outcome, entry.basis.reviewed)
         return event.seq
 
     def unfinished(self) -> Iterator[Work]:
@@ -120,12 +125,14 @@ class Session:
         self.requests += 1
 
     def conclude(self, commit: Commit, work: Work) -> None:
-        self._conclude(commit, work.trail, work.dossier.rubric, work.basis)
+        basis = work.basis
+        outcome = basis.outcome(self.run, work.dossier.rubric, work.trail.submitted.data)
+        self._conclude(commit, work.trail, outcome, basis.reviewed)
 
-    def _conclude(self, commit: Commit, trail: Trail, rubric: StoredRubric, basis: Basis) -> None:
-        for data in basis.outcome(self.run, rubric, trail.submitted.data):
+    def _conclude(self, commit: Commit, trail: Trail, outcome: list[Data], reviewed: Reviewed | None) -> None:
+        for data in outcome:
             commit.extend(trail, data)
-        self._count(trail, basis.reviewed)
+        self._count(trail, reviewed)
 
     def report(self, cost: Fraction | None = None, trouble: str | None = None, *, stopping: bool = False) -> None:
         self._report(Progress("stopping" if stopping else "scoring", self.finished, self.submitted, cost, trouble))

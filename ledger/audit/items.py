@@ -11,9 +11,10 @@ from ledger.audit.sequence import ErasureRules
 from ledger.errors import CheckName, DamagedError, UnverifiableError
 from ledger.events.codec import Row
 from ledger.events.dossier import Dossier
-from ledger.events.recompute import recompute
+from ledger.events.recompute import STEPS
 from ledger.events.trail import Trail
 from ledger.reading.dossiers import Page
+from ledger.reading.pages import pages_of_dossiers
 from ledger.reading.reader import Reader
 
 ITEM_CHECKS: tuple[CheckName, ...] = ("sequence", "attachments", "recompute", "projections")
@@ -65,13 +66,15 @@ class ItemChecks:
                 else:  # One of them cites something broken, which must not keep the others from being checked.
                     self._check_page({seq: trail}, stored)
             return
-        # One check after the other over the whole page, which the processor's caches make faster than item by item.
-        dossiers = [dossier for trail in trails.values() if (dossier := self._outline(page, trail))]
-        for dossier in dossiers:
+        # One step for the whole page and then the next, which the processor's caches make faster than item by item.
+        outlines = [dossier for trail in trails.values() if (dossier := self._outline(page, trail))]
+        for dossier in outlines:
             self._check_order(page, dossier)
-        for dossier in dossiers:
-            self._check_with_text(page, dossier, stored)
-        for dossier in dossiers:
+        for dossiers in pages_of_dossiers(self._with_text(page, dossier) for dossier in outlines):
+            self._recompute(dossiers)
+            if stored:
+                self.seen.report(*[fault for dossier in dossiers for fault in stored.faults(dossier)])
+        for dossier in outlines:
             self._count(dossier)
 
     def _outline(self, page: Page, trail: Trail) -> Dossier | None:
@@ -89,23 +92,29 @@ class ItemChecks:
         except _FOUND as error:
             self.seen.note(error)
 
-    def _check_with_text(self, page: Page, dossier: Dossier, stored: StoredRows | None) -> None:
-        """All that needs the text is done at once, so that only one item's is in memory."""
-        seen, trail = self.seen, dossier.trail
+    def _with_text(self, page: Page, dossier: Dossier) -> Dossier:
         try:
             dossier = page.with_text(dossier)
             check_item_attachments(self._reader, dossier, page.attachments)
         except _FOUND as error:
-            seen.note(error, "recompute")
-        try:
-            recompute(dossier)
-            if trail.score and (dossier.text or trail.erased):
-                seen.counts["recomputed" if dossier.text else "tally_only"] += 1
-        except _FOUND as error:
-            seen.note(error, "recompute")
-            seen.counts["mismatches"] += isinstance(error, DamagedError)
-        if stored:
-            seen.report(*stored.faults(dossier))
+            self.seen.note(error, "recompute")
+        return dossier
+
+    def _recompute(self, dossiers: list[Dossier]) -> None:
+        """An item that fails a step takes no part in the later ones."""
+        seen = self.seen
+        for step in STEPS:
+            holding = []
+            for dossier in dossiers:
+                try:
+                    step(dossier)
+                    holding.append(dossier)
+                except _FOUND as error:
+                    seen.note(error, "recompute")
+                    seen.counts["mismatches"] += isinstance(error, DamagedError)
+            dossiers = holding
+        seen.counts["recomputed"] += sum(1 for each in dossiers if each.trail.score and each.text)
+        seen.counts["tally_only"] += sum(1 for each in dossiers if each.trail.score and each.trail.erased)
 
     def _count(self, dossier: Dossier) -> None:
         seen, trail = self.seen, dossier.trail

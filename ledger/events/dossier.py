@@ -13,6 +13,7 @@ from ledger.events.trail import Trail
 from ledger_scoring.evidence import Ruling
 from ledger_scoring.findings import Proposal
 from ledger_scoring.item import Item
+from ledger_scoring.judge_view import JudgeView
 from ledger_scoring.rubric import Rubric
 from ledger_scoring.terms import Terms
 
@@ -50,6 +51,11 @@ class StoredRubric:
     def terms(self) -> Terms:
         return self.registered.terms
 
+    @cached_property
+    def judge_view(self) -> JudgeView | None:
+        """None if it needs no judge, or is erased."""
+        return self.text.judge_view if self.text else None
+
     @property
     def name(self) -> str:
         return f"{self.registered.id}@{self.registered.version}"
@@ -79,12 +85,9 @@ class Dossier(NamedTuple):
     rubric: StoredRubric
     origin: Trail
     judging: Judging
-    text: ItemText | None
-    """None once it is erased."""
-
-    @property
-    def item(self) -> Item | None:
-        return self.text.item(self.trail.submitted.data) if self.text else None
+    text: ItemText | None = None
+    """None once it is erased, as is `item`."""
+    item: Item | None = None
 
     def rulings(self) -> Iterator[tuple[Proposal, Ruling]]:
         return self.trail.rulings(self.judging.trail.reviewed)

@@ -1,46 +1,70 @@
-"""Computing one item's events again, and comparing them with what was recorded.
+"""Computing items' events again, and comparing them with what was recorded.
 
 While the text is kept, everything is derived anew from the rubric, the item and the raw replies. After an erasure only
 the tally is, from the recorded findings.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 
 from ledger.errors import DamagedError, UnverifiableError
 from ledger.events import results
 from ledger.events.base import Data, Event
-from ledger.events.dossier import Dossier, Judging
+from ledger.events.dossier import Dossier
 from ledger.events.governance import ScoreOverridden
 from ledger.events.items import ChecksEvaluated, Shares
 from ledger.events.runs import RunOpened, Versioned
-from ledger.events.trail import Trail
 from ledger_scoring import ENGINE
 from ledger_scoring.checks import Check
-from ledger_scoring.item import Item
 from ledger_scoring.prompt import build_prompt
 from ledger_scoring.read import read_facts, uncovered_fields
-from ledger_scoring.rubric import Rubric
 
 
-def recompute(dossier: Dossier) -> None:
-    """Raises DamagedError at the first event that differs, and UnverifiableError for another engine or library.
+def recompute(*dossiers: Dossier) -> None:
+    """Raises DamagedError at an event that differs, and UnverifiableError for another engine or library."""
+    for step in STEPS:
+        for dossier in dossiers:
+            step(dossier)
 
-    A run says itself which libraries it had. So another version excuses only the shares of the checks that lean on it:
-    another major version always, and a minor one if it gives other shares.
-    """
-    run, text, rubric = dossier.run.opened.data, dossier.text, dossier.rubric.text
-    if run.engine != ENGINE:
+
+def _require_the_engine(dossier: Dossier) -> None:
+    if (run := dossier.run.opened.data).engine != ENGINE:
         raise UnverifiableError(f"run {run.name} was scored by engine {run.engine}, which this release does not have")
-    changed, has_same_shares = changed_libraries(run), True
-    if text and rubric:
-        item = text.item(dossier.trail.submitted.data)
-        has_same_shares = _read_the_item_again(dossier.trail, item, rubric, changed)
-        _read_the_replies_again(dossier.judging, item, rubric, text.nonce)
-    _tally_again(dossier)
-    for library in changed:
-        if not has_same_shares or _major(library) != _major(installed(library.name)):
-            raise UnverifiableError(f"run {run.name} needs {library.name} {library.version}, which is not installed")
+
+
+def _read_the_item_again(dossier: Dossier) -> None:
+    trail, item, rubric = dossier.trail, dossier.item, dossier.rubric.text
+    if item is None or rubric is None:
+        return
+    facts = read_facts(rubric.terms, item)
+    if facts != results.facts_of(trail.submitted.data) or uncovered_fields(rubric.terms, facts):
+        raise DamagedError("recompute", trail.seq, "the recorded facts are not those of the item's text")
+    if trail.checks and not changed_libraries(dossier.run.opened.data):  # Else the last step evaluates them.
+        _compare([results.checks_event(rubric, item)], [trail.checks])
+
+
+def _build_the_prompt_again(dossier: Dossier) -> None:
+    calls, text, item, view = dossier.judging.trail.calls, dossier.text, dossier.item, dossier.rubric.judge_view
+    if calls and text and item and view:
+        digest = build_prompt(view, item, text.nonce).digest
+        for call in calls:
+            if call.request.data.prompt != digest:
+                raise DamagedError("recompute", call.request.seq, "this is not the prompt of this item and rubric")
+
+
+def _read_the_replies_again(dossier: Dossier) -> None:
+    judging, item, view = dossier.judging, dossier.item, dossier.rubric.judge_view
+    if item is None or view is None:
+        return
+    for call in judging.trail.calls:
+        if call.response is None or (raw := judging.replies.get(call.response.seq)) is None:
+            continue
+        if call.validation:
+            reply = results.read_response(view, judging.rubric.registered.checksum, call.response.data, raw)
+            proposals = judging.trail.proposals if call is judging.trail.calls[-1] else ()
+            _compare(results.validation_events(view, item, call.response.seq, reply), [call.validation, *proposals])
+        elif raw.reply is not None:
+            raise DamagedError("recompute", call.response.seq, "it records a failed call, but a reply is attached")
 
 
 def _tally_again(dossier: Dossier) -> None:
@@ -62,37 +86,37 @@ def _tally_again(dossier: Dossier) -> None:
     _compare(expected, [*trail.gates, trail.outcome])
 
 
-def _read_the_item_again(trail: Trail, item: Item, rubric: Rubric, changed: Collection[Versioned]) -> bool:
-    """False if a check that leans on a changed library gives another share."""
-    facts = read_facts(rubric.terms, item)
-    if facts != results.facts_of(trail.submitted.data) or uncovered_fields(rubric.terms, facts):
-        raise DamagedError("recompute", trail.seq, "the recorded facts are not those of the item's text")
-    if trail.checks is None or (found := results.checks_event(rubric, item)) == (recorded := trail.checks.data):
-        return True
-    names = {library.name for library in changed}
-    excused = ChecksEvaluated(
-        criteria=_excusing(names, rubric.criterion_checks, found.criteria, recorded.criteria),
-        caps=_excusing(names, rubric.cap_checks, found.caps, recorded.caps),
-    )
-    _compare([excused], [trail.checks])
-    return False
+def _allow_for_other_libraries(dossier: Dossier) -> None:
+    """A run says itself which libraries it had, so another version excuses only the checks that lean on it.
 
-
-def _read_the_replies_again(judging: Judging, item: Item, rubric: Rubric, nonce: str) -> None:
-    if (view := rubric.judge_view) is None or not judging.trail.calls:
+    Those count as verified all the same if the major version is the one installed, and their shares are equal.
+    """
+    run, checks, item, rubric = dossier.run.opened.data, dossier.trail.checks, dossier.item, dossier.rubric.text
+    if not run.libraries or not (changed := changed_libraries(run)):
         return
-    digest = build_prompt(view, item, nonce).digest
-    for call in judging.trail.calls:
-        if call.request.data.prompt != digest:
-            raise DamagedError("recompute", call.request.seq, "this is not the prompt of this item and rubric")
-        if call.response is None or (raw := judging.replies.get(call.response.seq)) is None:
-            continue
-        if call.validation:
-            reply = results.read_response(view, judging.rubric.registered.checksum, call.response.data, raw)
-            proposals = judging.trail.proposals if call is judging.trail.calls[-1] else ()
-            _compare(results.validation_events(view, item, call.response.seq, reply), [call.validation, *proposals])
-        elif raw.reply is not None:
-            raise DamagedError("recompute", call.response.seq, "it records a failed call, but a reply is attached")
+    differs = False
+    if checks and item and rubric:
+        found, names = results.checks_event(rubric, item), {library.name for library in changed}
+        excused = ChecksEvaluated(
+            criteria=_excusing(names, rubric.criterion_checks, found.criteria, checks.data.criteria),
+            caps=_excusing(names, rubric.cap_checks, found.caps, checks.data.caps),
+        )
+        _compare([excused], [checks])
+        differs = found != checks.data
+    for library in changed:
+        if differs or _major(library) != _major(installed(library.name)):
+            raise UnverifiableError(f"run {run.name} needs {library.name} {library.version}, which is not installed")
+
+
+STEPS = (
+    _require_the_engine,
+    _read_the_item_again,
+    _build_the_prompt_again,
+    _read_the_replies_again,
+    _tally_again,
+    _allow_for_other_libraries,
+)
+"""Each needs those before it to have passed. It is faster to take many items through one step, and then the next."""
 
 
 def _excusing(libraries: set[str], checks: Mapping[str, Check], found: Shares, recorded: Shares) -> Shares:

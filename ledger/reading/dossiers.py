@@ -29,7 +29,7 @@ class Page:
         reader, judged = self._reader, self.trails[trail.judged]
         judging = Judging(judged, reader.run(judged.run), reader.rubric(judged.submitted.data.rubric), {})
         rubric = reader.rubric(trail.submitted.data.rubric)
-        return Dossier(trail, reader.run(trail.run), rubric, self.trails[trail.origin], judging, None)
+        return Dossier(trail, reader.run(trail.run), rubric, self.trails[trail.origin], judging)
 
     def check_order(self, dossier: Dossier) -> None:
         cites, is_whole = dossier.trail.submitted.data.cites, self._reader.source.only_run is None
@@ -42,13 +42,14 @@ class Page:
         if dossier.rubric.text is None and dossier.rubric.seq in self._reader.erased_attachments:
             problem = f"the rubric is erased, but item {dossier.trail.seq} is not"
             raise DamagedError("attachments", dossier.rubric.seq, problem)
-        trail, run, rubric, origin, (judged, judged_in, judged_by, _), _ = dossier
+        trail, run, rubric, origin, (judged, judged_in, judged_by, _), *_ = dossier
         replies = {}
         for call in judged.calls:
             if call.response and (reply := self._reader.content(call.response, ReplyText, self.attachments)):
                 replies[call.response.seq] = reply
         text = self._reader.content(origin.submitted, ItemText, self.attachments)
-        return Dossier(trail, run, rubric, origin, Judging(judged, judged_in, judged_by, replies), text)
+        item = text.item(trail.submitted.data) if text else None
+        return Dossier(trail, run, rubric, origin, Judging(judged, judged_in, judged_by, replies), text, item)
 
 
 def cited_items(trail: Trail) -> tuple[int, ...]:

@@ -29,10 +29,10 @@ def basis_of_a_rescore(old: Dossier, terms: Terms, rubric: Rubric | None, *, tak
     if not old.trail.submitted.data.has_response:
         return Basis(None, None)
     reviewed, needs_call = old.judging.trail.reviewed if takes_over else None, terms.needs_judge and not takes_over
-    if old.text and rubric:
+    if old.item and rubric:
         if needs_call:
             return None
-        return Basis(results.checks_event(rubric, item) if terms.has_checks and (item := old.item) else None, reviewed)
+        return Basis(results.checks_event(rubric, old.item) if terms.has_checks else None, reviewed)
     checks = _same_checks(old, rubric) if terms.has_checks else None
     asks_more = not set(terms.fields) <= set(old.rubric.terms.fields) or (terms.has_checks and checks is None)
     return Basis(checks, reviewed, lacks_text=needs_call or asks_more or old.trail.withheld_as_erased)

@@ -13,17 +13,14 @@ from ledger.events.items import Citation
 from ledger.events.recompute import recompute
 from ledger.events.results import facts_of
 from ledger.files.temporary import reporting_a_full_disk
+from ledger.reading.pages import pages_of_dossiers
 from ledger.reading.proved import ProvedLog
 from ledger.reading.runs import RunItems
 from ledger.runs.basis import basis_of_a_rescore
-from ledger.runs.pages import pages
 from ledger.runs.plan import Entry, Judge, Plan, PlannedRubric, needed_judge, policy_registration
 from ledger_scoring.changes import changes
 from ledger_scoring.read import read_facts, uncovered_fields
 from ledger_scoring.rubric import Rubric
-
-_AT_ONCE = 64
-"""Items. One step for all of them, and then the next, is faster than every step for each."""
 
 
 class Rescore:
@@ -48,9 +45,8 @@ class Rescore:
         self.overridden: list[str] = []
         """The items whose override stays with the old run."""
         assignment, self._pages = sha256(), 0
-        for dossiers in pages(self.items, lambda dossier: dossier.item, _AT_ONCE):
-            for dossier in dossiers:
-                recompute(dossier)
+        for dossiers in pages_of_dossiers(self.items):
+            recompute(*dossiers)
             page = list(map(self._entry, dossiers))
             assignment.update("".join(entry.rubric for entry in page).encode())
             with reporting_a_full_disk():

@@ -34,10 +34,10 @@ class Work:
 
     @cached_property
     def request(self) -> Request:
-        rubric, text = self.dossier.rubric.text, self.dossier.text
-        if not (rubric and rubric.judge_view and text and self.item):
+        view, text = self.dossier.rubric.judge_view, self.dossier.text
+        if not (view and text and self.item):
             raise ValueError("only an item that wants a reply has a request")
-        return Request(build_prompt(rubric.judge_view, self.item, text.nonce), rubric.judge_view)
+        return Request(build_prompt(view, self.item, text.nonce), view)
 
     def record_request(self, commit: Commit) -> None:
         commit.extend(self.trail, JudgeRequested(attempt=self.trail.attempts + 1, prompt=self.request.prompt.digest))

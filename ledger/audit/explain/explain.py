@@ -39,7 +39,7 @@ def explain(log: ProvedLog, dossier: Dossier) -> Explanation:
     if record.erased:
         because.append("The item's text is erased, so the reasons and quotes are gone. Its numbers still add up.")
 
-    text, item, view = dossier.text, dossier.item, dossier.rubric.text.judge_view if dossier.rubric.text else None
+    text, item, view = dossier.text, dossier.item, dossier.rubric.judge_view
     prompt = build_prompt(view, item, text.nonce) if view and item and text and attempts else None
     fields = ("prompt", *dossier.rubric.terms.verification, "response")
     judged = dossier.judging.trail

@@ -32,11 +32,11 @@ class Lines:
         self.reply = next((reading for reading in self._readings if isinstance(reading, Reply)), None)
 
     def _read(self, call: Call) -> Reply | Rejection | None:
-        judging, rubric = self._dossier.judging, self._dossier.rubric.text
-        if call.response and call.validation and rubric and rubric.judge_view:
+        judging, view = self._dossier.judging, self._dossier.rubric.judge_view
+        if call.response and call.validation and view:
             text = judging.replies.get(call.response.seq)
             checksum = judging.rubric.registered.checksum
-            return read_response(rubric.judge_view, checksum, call.response.data, text) if text else None
+            return read_response(view, checksum, call.response.data, text) if text else None
         return None
 
     @cached_property

@@ -6,6 +6,7 @@ from fractions import Fraction
 
 from ledger.events.dossier import Dossier, Run
 from ledger.events.recompute import recompute
+from ledger.reading.pages import pages_of_dossiers
 from ledger.reading.proved import ProvedLog
 from ledger.reading.runs import RunItems
 from ledger.reading.summary import NO_MODEL
@@ -56,9 +57,10 @@ class Tally:
         self.assignments: set[tuple[int, str]] = set()
         """Each prompt with the checksum of its rubric."""
         self.answered_by: set[str] = set()
-        for dossier in items:
-            recompute(dossier)
-            self._add(dossier, prompt_key(item) if by_prompt and (item := dossier.item) else None)
+        for page in pages_of_dossiers(items):
+            recompute(*page)
+            for dossier in page:
+                self._add(dossier, prompt_key(dossier.item) if by_prompt and dossier.item else None)
         announced = run.opened.data.items
         self.has_all_items = bool(items.seqs) and (items.closed or len(items.seqs) == announced)
 

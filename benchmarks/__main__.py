@@ -4,6 +4,7 @@ import argparse
 import compileall
 import os
 import platform
+import sqlite3
 import tempfile
 from importlib.metadata import version
 from importlib.util import find_spec
@@ -27,8 +28,8 @@ options = parser.parse_args()
 for package in ("ledger", "ledger_scoring", "ledger_cli", "ledger_migrations"):  # As pip does when it installs.
     compileall.compile_dir(find_spec(package).submodule_search_locations[0], quiet=1)
 
-machine = f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}"
-print(f"{machine}, Inspect AI {version('inspect-ai')}\n")
+machine = f"{os.cpu_count()} cores, {platform.system()} {platform.machine()}, Python {platform.python_version()}"
+print(f"{machine}, SQLite {sqlite3.sqlite_version}, Inspect AI {version('inspect-ai')}\n")
 print("| Measure | Figures | Result | Target | Met |\n|---|---|---|---|---|")
 for part in options.only or PARTS:
     with tempfile.TemporaryDirectory(prefix="ledger-benchmark-") as folder:

@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 from benchmarks.processes import BIN, Workspace, measure, median, module
 
-EVENTS_AN_ITEM = 7.1
+EVENTS_AN_ITEM = 7.08
+"""A little less than the input gives, so that a ledger has at least the events that were asked for."""
 TURNS = 3
 
 
@@ -138,7 +139,7 @@ def disk(folder):
 
 
 def large(folder, events):
-    work = Workspace(folder / "large", round(events / EVENTS_AN_ITEM * 1.002))
+    work = Workspace(folder / "large", round(events / EVENTS_AN_ITEM))
     scored, cost = work.score(), work.ledger("verify", "--json")
     events, size = json.loads(cost.output)["events"], work.path.stat().st_size / 1e9
     figures = f"{cost.wall:.0f} s elapsed, {cost.cpu:.0f} s CPU; {size:.1f} GB, scored in {shown(scored)}"

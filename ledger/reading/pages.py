@@ -12,7 +12,7 @@ _CHARACTERS = 16 << 20
 _DOSSIERS = 128
 
 
-def pages(values: Iterable[T], most: int, size_of: Callable[[T], int]) -> Iterator[list[T]]:
+def cut(values: Iterable[T], most: int, size_of: Callable[[T], int]) -> Iterator[list[T]]:
     page: list[T] = []
     size = 0
     for value in values:
@@ -33,4 +33,4 @@ def pages_of_dossiers(dossiers: Iterable[Dossier]) -> Iterator[list[Dossier]]:
     def size_of(dossier: Dossier) -> int:
         return characters(dossier.item) + sum([len(text.reply or "") for text in dossier.judging.replies.values()])
 
-    return pages(dossiers, _DOSSIERS, size_of)
+    return cut(dossiers, _DOSSIERS, size_of)

@@ -9,18 +9,17 @@ from ledger.events.attachments import RunInput
 from ledger.events.dossier import Run
 from ledger.events.recompute import changed_libraries
 from ledger.judges.recorded import RecordedJudge
-from ledger.reading.pages import characters, pages
 from ledger.reading.proved import ProvedLog
 from ledger.reading.summary import summarize
 from ledger.runs.interrupts import on_interrupt
 from ledger.runs.limits import Limits
 from ledger.runs.offline import score_offline
 from ledger.runs.opening import Naming, existing_run, open_run, register_rubrics
+from ledger.runs.pages import pages
 from ledger.runs.plan import Entry, Judge, Plan
 from ledger.runs.reports import RunInterrupted, Scored
 from ledger.runs.session import OnProgress, Session
 from ledger.writer.claim import claim
-from ledger.writer.commit import ITEMS
 from ledger.writer.writer import Writer
 
 
@@ -47,7 +46,7 @@ def execute(writer: Writer, plan: Plan, naming: Naming, limits: Limits, on_progr
         run = run or open_run(commit, plan, naming.name)
     with working_on(writer, run, on_progress) as session:
         entries = (_citing_only_earlier(entry, run) for entry in islice(plan.entries(), session.submitted, None))
-        for page in pages(entries, ITEMS, lambda entry: characters(entry.item)):
+        for page in pages(entries, lambda entry: entry.item):
             session.submit(page, rubrics, plan.as_of or commit.start)
         return _finish(writer, session, plan.judge, limits)
 

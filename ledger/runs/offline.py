@@ -4,14 +4,13 @@ from collections import deque
 from collections.abc import Iterable
 
 from ledger.judges.recorded import RecordedJudge
-from ledger.reading.pages import characters, pages
+from ledger.runs.pages import pages
 from ledger.runs.session import Session
 from ledger.runs.work import Work
-from ledger.writer.commit import ITEMS
 
 
 def score_offline(session: Session, works: Iterable[Work], judge: RecordedJudge | None) -> None:
-    for page in pages(works, ITEMS, lambda work: characters(work.item)):
+    for page in pages(works, lambda work: work.item):
         waiting = deque(page)
         while waiting:
             with session.commit() as commit:

@@ -14,7 +14,6 @@ from ledger.events.items import Citation
 from ledger.events.runs import Versioned
 from ledger.judges.protocol import LiveJudge
 from ledger.reading.dossiers import dossiers
-from ledger.reading.pages import characters, pages
 from ledger.reading.proved import ProvedLog
 from ledger.reading.runs import run_named
 from ledger.runs.execute import working_on
@@ -22,11 +21,11 @@ from ledger.runs.limits import Limits
 from ledger.runs.live import LiveScoring
 from ledger.runs.offline import score_offline
 from ledger.runs.opening import Naming, existing_run, open_run, register_rubrics
+from ledger.runs.pages import pages
 from ledger.runs.plan import Citer, Entry, plan_stream
 from ledger.runs.reuse import reusable
 from ledger.runs.session import Session
 from ledger.runs.work import Work
-from ledger.writer.commit import ITEMS
 from ledger.writer.writer import Writer
 from ledger_scoring.item import Item
 from ledger_scoring.read import read_facts
@@ -173,7 +172,7 @@ class Stream(Generic[T]):
             taken.append(self._arrivals.get())
         self._has_ended = None in taken
         log, seqs = self._writer.read(), []
-        for page in pages(filter(None, taken), ITEMS, lambda arrival: characters(arrival.item)):
+        for page in pages(filter(None, taken), lambda arrival: arrival.item):
             entries = [Entry.of(item, self._setup.rubric, self._cite(log, item, reuse)) for item, reuse in page]
             submitted = session.submit(entries, self._rubrics, self._cited_at or log.size)
             self._unreported.update(zip(submitted, (arrival.item.id for arrival in page), strict=True))

@@ -97,7 +97,7 @@ def cut_off_after_one_page(monkeypatch, ledger, **options):
     def stop(progress):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("ledger.runs.execute.ITEMS", 3)
+    monkeypatch.setattr("ledger.runs.pages.ITEMS", 3)
     with pytest.raises(KeyboardInterrupt):
         ledger.rescore(rubric=reweighted(), on_progress=stop, **options)
 

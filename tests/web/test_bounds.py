@@ -57,11 +57,12 @@ def test_no_page_reads_a_whole_run(location, ledger, monkeypatch):
     with suppress(CutOffError):
         score(ledger, [50] * ITEMS, items, on_progress=cut_off)
 
+    middles = {run.seq: ledger.explain(run.run, f"item-{ITEMS // 2}").seq for run in ledger.runs()}
     filters = ["", "model=model-1", "verdict=passed", "min=100", "capped=true", "status=unscored", "status=pending"]
     filters += ["review=overridden", "review=contested", f"id=item-{ITEMS - 1}", f"after={still_open + ITEMS - 9}"]
     paths = ["/runs", "/calibrations", f"/calibrations/{calibration}", "/health", "/verification", f"/events/{events}"]
     for run in (first, second, still_open):
-        paths += [f"/runs/{run}", f"/scores/{run + ITEMS // 2}", f"/diff?before={first}&after={run}"]
+        paths += [f"/runs/{run}", f"/scores/{middles[run]}", f"/diff?before={first}&after={run}"]
         paths += [f"/runs/{run}/scores?limit=10&{each}" for each in filters if run != first or "review" in each]
     counts = count_queries(monkeypatch)
     with viewing(ledger) as client:

@@ -16,7 +16,7 @@ from ledger.quality.gate import Gate, GateResult, apply_gate, check_baseline
 from ledger.reading.proved import ProvedLog
 from ledger.reading.runs import closing, run_named
 from ledger.runs import execute
-from ledger.runs.opening import existing_run, refuse_changed_rubrics
+from ledger.runs.opening import existing_run, refuse_changed_libraries, refuse_changed_rubrics
 from ledger.runs.plan import Plan, plan_batch
 from ledger.runs.preview import preview_calls, preview_rescore
 from ledger.runs.reports import DryRescore, DryRun, RunInterrupted, Scored
@@ -111,7 +111,7 @@ class Scoring(Core):
         rubrics = given.rubrics_from(rubric)
         with given.judge_from(judge, options) as resolved, self._source() as source, temporary_file() as spool:
             writer = None if dry_run else self._writer_of(source)
-            log = writer.read() if writer else self._proved(source)
+            log = writer.read(will_scan=True) if writer else self._proved(source)
             rescore = Rescore(log, run_named(log, run), rubrics, resolved, spool)
             if writer:
                 scored = self._carry_out(writer, rescore.plan, options)
@@ -141,9 +141,12 @@ class Scoring(Core):
     def _preview(self, log: ProvedLog | None, plan: Plan, options: RunOptions) -> DryRun:
         naming = given.naming_from(options)
         execute.check_limits(plan.judge, given.limits_from(options))
+        run = None
         if log:
             refuse_changed_rubrics(log, plan)
-        return preview_calls(log, plan, existing_run(log, plan, naming) if log else None)
+            if (run := existing_run(log, plan, naming)) and not closing(log, run):
+                refuse_changed_libraries(run)
+        return preview_calls(log, plan, run)
 
     def _carry_out(self, writer: Writer | None, plan: Plan, options: RunOptions) -> Scored:
         """`writer` is None if there is no ledger yet."""

@@ -103,9 +103,9 @@ def _allow_for_other_libraries(dossier: Dossier) -> None:
         )
         _compare([excused], [checks])
         differs = found != checks.data
-    for library in changed:
-        if differs or _major(library) != _major(installed(library.name)):
-            raise UnverifiableError(f"run {run.name} needs {library.name} {library.version}, which is not installed")
+    if differs or any(_major(library) != _major(installed(library.name)) for library in changed):
+        needed = " and ".join(f"{library.name} {library.version}" for library in changed)
+        raise UnverifiableError(f"run {run.name} needs {needed}, which this installation lacks")
 
 
 STEPS = (

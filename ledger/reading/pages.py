@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 from ledger.events.dossier import Dossier
+from ledger.reading.dossiers import PAGE
 from ledger_scoring.item import Item
 
 T = TypeVar("T")
 
 _CHARACTERS = 16 << 20
-_DOSSIERS = 128
 
 
 def cut(values: Iterable[T], most: int, size_of: Callable[[T], int]) -> Iterator[list[T]]:
@@ -33,4 +33,4 @@ def pages_of_dossiers(dossiers: Iterable[Dossier]) -> Iterator[list[Dossier]]:
     def size_of(dossier: Dossier) -> int:
         return characters(dossier.item) + sum([len(text.reply or "") for text in dossier.judging.replies.values()])
 
-    return cut(dossiers, _DOSSIERS, size_of)
+    return cut(dossiers, PAGE, size_of)

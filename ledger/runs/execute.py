@@ -7,14 +7,14 @@ from itertools import islice
 from ledger.errors import InputError, RefusedError, StoppedError, StorageError
 from ledger.events.attachments import RunInput
 from ledger.events.dossier import Run
-from ledger.events.recompute import changed_libraries
+from ledger.events.governance import ErasureOpened
 from ledger.judges.recorded import RecordedJudge
 from ledger.reading.proved import ProvedLog
 from ledger.reading.summary import summarize
 from ledger.runs.interrupts import on_interrupt
 from ledger.runs.limits import Limits
 from ledger.runs.offline import score_offline
-from ledger.runs.opening import Naming, existing_run, open_run, register_rubrics
+from ledger.runs.opening import Naming, existing_run, open_run, refuse_changed_libraries, register_rubrics
 from ledger.runs.pages import pages
 from ledger.runs.plan import Entry, Judge, Plan
 from ledger.runs.reports import RunInterrupted, Scored
@@ -41,12 +41,15 @@ def finished_before(log: ProvedLog, run: Run) -> Scored:
 
 def execute(writer: Writer, plan: Plan, naming: Naming, limits: Limits, on_progress: OnProgress | None) -> Scored:
     with writer.commit() as commit:
+        # The plan may hold the digest of a text that is now erased, and opening its run would store that again.
+        if plan.as_of and any(commit.log.find(ErasureOpened, start=plan.as_of)):
+            raise RefusedError("something was erased while the earlier run was being read. Run the command again")
         run = existing_run(commit.log, plan, naming)
         rubrics = register_rubrics(commit, plan)
         run = run or open_run(commit, plan, naming.name)
     with working_on(writer, run, on_progress) as session:
         entries = (_citing_only_earlier(entry, run) for entry in islice(plan.entries(), session.submitted, None))
-        for page in pages(entries, lambda entry: entry.item):
+        for page in pages(entries, lambda entry: entry.size):
             session.submit(page, rubrics, plan.as_of or commit.start)
         return _finish(writer, session, plan.judge, limits)
 
@@ -66,18 +69,16 @@ def resume(writer: Writer, run: Run, judge: Judge | None, limits: Limits, on_pro
 
 @contextmanager
 def working_on(writer: Writer, run: Run, on_progress: OnProgress | None = None) -> Iterator[Session]:
-    for library in changed_libraries(run.opened.data):
-        raise RefusedError(
-            f"run {run.name} began with {library.name} {library.version}, and another version could give other scores. "
-            f"Install that one, or score under a new --name, with --reuse {run.name} to keep its replies"
-        )
+    refuse_changed_libraries(run)
     with claim(writer, run.seq, run.name):
+        session = None
         try:
-            yield Session(writer, run, on_progress)
+            yield (session := Session(writer, run, on_progress))
         except (StorageError, StoppedError) as error:
-            raise StoppedError(
-                f"run {run.name} stopped: {error}. What it committed is safe, and the same command resumes it"
-            ) from None
+            way_out = (
+                "but it cannot be finished" if session and session.is_stranded else "and the same command resumes it"
+            )
+            raise StoppedError(f"run {run.name} stopped: {error}. What it committed is safe, {way_out}") from None
 
 
 def _citing_only_earlier(entry: Entry, run: Run) -> Entry:

@@ -4,13 +4,14 @@ from collections import deque
 from collections.abc import Iterable
 
 from ledger.judges.recorded import RecordedJudge
+from ledger.reading.pages import characters
 from ledger.runs.pages import pages
 from ledger.runs.session import Session
 from ledger.runs.work import Work
 
 
 def score_offline(session: Session, works: Iterable[Work], judge: RecordedJudge | None) -> None:
-    for page in pages(works, lambda work: work.item):
+    for page in pages(works, lambda work: characters(work.item)):
         waiting = deque(page)
         while waiting:
             with session.commit() as commit:

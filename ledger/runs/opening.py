@@ -8,7 +8,7 @@ from ledger.errors import RefusedError
 from ledger.events.attachments import RunInput
 from ledger.events.base import Event
 from ledger.events.dossier import Run
-from ledger.events.recompute import installed
+from ledger.events.recompute import changed_libraries, installed
 from ledger.events.runs import PolicyRegistered, RubricRegistered, RunOpened
 from ledger.reading.proved import ProvedLog
 from ledger.reading.runs import closing
@@ -56,6 +56,15 @@ def refuse_changed_rubrics(log: ProvedLog, plan: Plan) -> None:
                 f"rubric {event.data.id}@{event.data.version} is in the ledger with other content (event {event.seq}). "
                 "An id and a version name one rubric for ever, so give the changed one a new version"
             )
+
+
+def refuse_changed_libraries(run: Run) -> None:
+    """A run records its libraries as it opens, and that must hold for all of its items."""
+    for library in changed_libraries(run.opened.data):
+        raise RefusedError(
+            f"run {run.name} began with {library.name} {library.version}, and another version could give other scores. "
+            "Install that one to go on, or start anew under another --name"
+        )
 
 
 def register_rubrics(commit: Commit, plan: Plan) -> dict[str, int]:

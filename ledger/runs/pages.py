@@ -3,12 +3,11 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
-from ledger.reading.pages import characters, cut
+from ledger.reading.pages import cut
 from ledger.writer.commit import ITEMS
-from ledger_scoring.item import Item
 
 T = TypeVar("T")
 
 
-def pages(values: Iterable[T], item_of: Callable[[T], Item | None]) -> Iterator[list[T]]:
-    return cut(values, ITEMS, lambda value: characters(item_of(value)))
+def pages(values: Iterable[T], size_of: Callable[[T], int]) -> Iterator[list[T]]:
+    return cut(values, ITEMS, size_of)

@@ -17,6 +17,7 @@ from ledger.judges.policy import Policy
 from ledger.judges.protocol import LiveJudge
 from ledger.judges.recorded import RecordedJudge
 from ledger.log.canonical import canonical
+from ledger.reading.pages import characters
 from ledger.runs.basis import Basis
 from ledger_scoring import ENGINE
 from ledger_scoring.findings import Facts
@@ -26,6 +27,8 @@ from ledger_scoring.rubric import Rubric
 
 Judge = LiveJudge | RecordedJudge
 Citer = Callable[[Item, Rubric], Citation | None]
+
+_A_DEDUCTION = 1000
 
 
 class PlannedRubric(NamedTuple):
@@ -54,6 +57,12 @@ class Entry(NamedTuple):
     @classmethod
     def of(cls, item: Item, rubric: Rubric, cites: Citation | None) -> "Entry":
         return cls(rubric.checksum, item.model, read_facts(rubric.terms, item), item, cites)
+
+    @property
+    def size(self) -> int:
+        """Roughly the memory that it takes to submit it, in characters."""
+        reviewed = self.basis.reviewed if self.basis else None
+        return characters(self.item) + (_A_DEDUCTION * len(reviewed.review.proposals) if reviewed else 0)
 
     def submitted(self, rubric: int) -> ItemSubmitted:
         return ItemSubmitted(rubric=rubric, model=self.model, cites=self.cites, **self.facts._asdict())

@@ -25,7 +25,6 @@ from ledger.writer.commit import Commit
 from ledger.writer.writer import Writer
 
 _HARMLESS = {kind.type for kind in (ItemHeld, ScoreContested, ScoreOverridden, ContestRefused)}
-_ERASED_MEANWHILE = "an erasure may have taken a text or a rubric that its items rest on (if so, a new run is needed)"
 
 
 class Progress(NamedTuple):
@@ -48,6 +47,8 @@ class Session:
         self.submitted = len(self._items.seqs)
         self.requests = 0
         """Those that this session made."""
+        self.is_stranded = False
+        """Whether an erasure took the digest by which the run's own command would find it again."""
 
     def _read(self) -> None:
         self.log: ProvedLog = self._writer.read()
@@ -84,7 +85,8 @@ class Session:
                 while waiting and not commit.is_full:
                     entry, events = waiting.popleft()
                     if erasure and (entry.cites or rubrics[entry.rubric] in commit.log.erased_attachments):
-                        raise StoppedError(_ERASED_MEANWHILE)
+                        self.is_stranded = self.run.seq in commit.log.erased_attachments
+                        raise StoppedError("an erasure may have taken a text or a rubric that its items rest on")
                     seqs.append(self._submit(commit, entry, *events))
         self.submitted += len(seqs)
         self._report(Progress("submitting", self.submitted, self.run.opened.data.items or self.submitted))
@@ -103,7 +105,7 @@ class Session:
         return event.seq
 
     def unfinished(self) -> Iterator[Work]:
-        """Reads every item from the log. Those that a provider failed on come last, so they cannot block the rest."""
+        """The items that lack an outcome. Those that a provider failed on come last, so they cannot block the rest."""
         if self.submitted - self.finished > len(self._items.seqs):  # It has submitted items that lack an outcome.
             self._read()
         troubled: list[tuple[int, int]] = []

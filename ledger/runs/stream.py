@@ -14,6 +14,7 @@ from ledger.events.items import Citation
 from ledger.events.runs import Versioned
 from ledger.judges.protocol import LiveJudge
 from ledger.reading.dossiers import dossiers
+from ledger.reading.pages import characters
 from ledger.reading.proved import ProvedLog
 from ledger.reading.runs import run_named
 from ledger.runs.execute import working_on
@@ -172,7 +173,7 @@ class Stream(Generic[T]):
             taken.append(self._arrivals.get())
         self._has_ended = None in taken
         log, seqs = self._writer.read(), []
-        for page in pages(filter(None, taken), lambda arrival: arrival.item):
+        for page in pages(filter(None, taken), lambda arrival: characters(arrival.item)):
             entries = [Entry.of(item, self._setup.rubric, self._cite(log, item, reuse)) for item, reuse in page]
             submitted = session.submit(entries, self._rubrics, self._cited_at or log.size)
             self._unreported.update(zip(submitted, (arrival.item.id for arrival in page), strict=True))

@@ -3,6 +3,7 @@
 Each read is one short statement outside any transaction, so a reader never holds a writer up for long.
 """
 
+import logging
 import sqlite3
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -47,6 +48,8 @@ def _engine(address: Address | None, create: bool) -> Engine:
     settings: dict[str, Any] = {"poolclass": NullPool, "isolation_level": "AUTOCOMMIT", "hide_parameters": True}
     if address and address.url:
         extras.require("postgres", "psycopg")
+        # With no handler, Python prints the driver's own warning of a lost connection, beside our error.
+        logging.getLogger("psycopg").addHandler(logging.NullHandler())
         try:
             return create_engine(address.url, connect_args={"client_encoding": "utf8"}, **settings)
         except ArgumentError:

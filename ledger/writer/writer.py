@@ -78,13 +78,18 @@ class Writer:
         self._tip: Tip | None = None
         self._unchecked: ProvedLog | None = None
 
-    def read(self) -> ProvedLog:
-        """The log as it stands now. It is refused, as a commit would be, if the key or the pin forbids writing."""
+    def read(self, *, will_scan: bool = False) -> ProvedLog:
+        """The log as it stands now. It is refused, as a commit would be, if this writer may not sign on top of it.
+
+        `will_scan` leaves the newest events to the next read or commit, which skips those that the caller has proved.
+        """
         trust = replace(self._trust, checkpoints=(self._seen,) if self._seen else ()).with_home(self.home, self.source)
         log = ProvedLog(self.source, replace(trust, pin=None) if self._forking else trust)
         self._key_for(log)
         if self._seen is None:
             self._unchecked = log
+        if not will_scan:
+            self._check_the_newest_events()
         if log.checkpoint != self._seen:
             self._seen, self._tip = log.checkpoint, None
         return log
@@ -98,7 +103,6 @@ class Writer:
                 log = self.read()
                 previous = log.tree.root(log.size - 1, log.size).hex()
                 tip = Tip(log.identity.origin, self._key_for(log), log.tree.frontier(), previous)
-            self._check_the_newest_events()
             if not self._can_pin:
                 self._refuse_a_copy(tip)
                 self.home.check_writable()

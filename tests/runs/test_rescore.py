@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from ledger import InputError, RefusedError
+from ledger import InputError, Ledger, RefusedError, StoppedError
 from tests.support.samples import item, recorded, reply, rubric, score, write_json, write_lines
 from tests.support.shell import cli
 
@@ -122,6 +122,36 @@ def test_a_rescore_that_an_erasure_strands_says_so(ledger, monkeypatch):
     ledger.erase(item="item-0", reason="Asked for.", yes=True)
     with pytest.raises(RefusedError, match="since an erasure it cannot get them"):
         ledger.resume("run-2")
+
+
+def test_an_erasure_between_two_pages_stops_a_rescore_for_good(ledger, monkeypatch):
+    def erase(progress):
+        other.erase(item="item-3", reason="Asked for.", yes=True)
+
+    score(ledger, REPLIES)
+    other = Ledger()
+    monkeypatch.setattr("ledger.runs.pages.ITEMS", 3)
+    with pytest.raises(StoppedError, match=r"an erasure may have taken .* it cannot be finished"):
+        ledger.rescore(rubric=reweighted(), on_progress=erase)
+    assert ledger.verify().ok
+
+
+def test_an_erasure_while_the_old_run_is_read_leaves_no_digest_of_its_items_behind(ledger, monkeypatch):
+    score(ledger, REPLIES)
+    # This runs after the plan is made, and before anything is written.
+    monkeypatch.setattr("ledger.runs.execute.prepare", lambda *_: ledger.erase(item="item-0", reason="R.", yes=True))
+    with pytest.raises(RefusedError, match="was erased while"):
+        ledger.rescore(rubric=reweighted())
+    assert [run.run for run in ledger.runs()] == ["run-1"]
+
+
+def test_a_page_is_short_if_its_items_have_many_deductions(ledger, monkeypatch):
+    score(ledger, [reply(90, quotes=["always"] * 9)] * 4)
+    monkeypatch.setattr("ledger.reading.pages._CHARACTERS", 10_000)
+    told = []
+    assert ledger.rescore(rubric=reweighted(), on_progress=told.append).closed
+    assert [progress.done for progress in told] == [2, 4]
+    assert ledger.verify().ok
 
 
 def test_a_new_judge_is_asked_only_about_the_items_that_it_can_see(ledger, monkeypatch):

@@ -205,7 +205,8 @@ def test_a_run_is_not_resumed_under_another_version_of_a_library_that_its_checks
     before = ledger.checkpoint()
     with monkeypatch.context() as upgraded:
         upgraded.setattr("ledger.events.recompute.installed", lambda name: Versioned(name=name, version="4.999"))
-        with pytest.raises(RefusedError, match="began with markdown-it-py"):
-            score(ledger, [90], using=titled)
+        for dry_run in (False, True):
+            with pytest.raises(RefusedError, match="began with markdown-it-py"):
+                score(ledger, [90], using=titled, dry_run=dry_run)
     assert ledger.checkpoint() == before
     assert score(ledger, [90], using=titled).mean == 90

@@ -53,6 +53,7 @@ def test_no_writer_signs_on_top_of_damage(long, location, damage):
     long.edit(seq, b'"owner"', b'"other"') if damage == "changed" else long.sql(DAMAGE[damage].format(seq))
     before = read_tables(location)
     assert set(commands.survive([*commands.writing(), ("rebuild",)]).values()) == {4}
+    cli(*commands.writing()[0], "--dry-run", expect=4)  # It must not approve a run that would be refused.
     assert read_tables(location) == before
 
 

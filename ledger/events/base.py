@@ -46,7 +46,7 @@ class Part(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", strict=True, defer_build=True)
 
     def __eq__(self, other: object) -> bool:
-        """pydantic's own looks at more than the fields, and takes five times as long."""
+        """pydantic's own looks at more than the fields, and is slower."""
         return type(other) is type(self) and other.__dict__ == self.__dict__
 
     def __hash__(self) -> int:

@@ -16,7 +16,7 @@ def check_judging(dossier: Dossier) -> None:
         request = trail.calls[-1].request
         if not needed or policy is None or request.data.attempt > policy.attempts:
             raise DamagedError("sequence", request.seq, "the rubric and the policy call for no such request")
-    judged = dossier.judging.trail.assessed or may_give_up(dossier)
+    judged = dossier.judging.trail.reviewed or may_give_up(dossier)
     if trail.outcome and needed and not judged and not trail.withheld_as_erased:
         raise DamagedError("sequence", trail.outcome.seq, "the item has attempts left, and no valid reply")
 

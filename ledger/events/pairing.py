@@ -31,7 +31,7 @@ class Pairing:
     def add(self, anchor: Anchor, dossier: Dossier) -> None:
         score, terms, judged = dossier.trail.score, dossier.rubric.terms, dossier.judging.trail
         # Everyone agrees that an empty response is bad, so a few of them would let a constant judge pass.
-        if score is None or (terms.needs_judge and not judged.assessed):
+        if score is None or (terms.needs_judge and not judged.reviewed):
             self.unscored += anchor.human is not None
             return
         raw, scales = dict(score.criteria), {entry.id: (entry.low, entry.high) for entry in terms.criteria}

@@ -75,7 +75,6 @@ class Trail:
         self.events: list[Event[Data]] = [submitted]
         self.calls: list[Call] = []
         self.attempts = 0
-        self.assessed: Assessed | None = None
         self.proposals: list[Event[DeductionProposed]] = []
         self.reviewed: Reviewed | None = None
         self.checks: Event[ChecksEvaluated] | None = None
@@ -85,6 +84,7 @@ class Trail:
         self.appeals: list[Appeal] = []
         self.holds: list[Event[ItemHeld]] = []
         self.erasure: Event[ItemErased] | None = None
+        self._assessed: Assessed | None = None  # Of the valid reply, while its deductions come in.
         self._owed: str | None = None  # The type that must come next, if any.
 
     @classmethod
@@ -154,7 +154,7 @@ class Trail:
                 yield proposal, Ruling(verdict, evidence.points, evidence.span)
 
     def _requested(self, event: Event[JudgeRequested]) -> str | None:
-        if self.outcome or self.checks or self.gates or self.assessed or self.too_long or self.judged != self.seq:
+        if self.outcome or self.checks or self.gates or self.reviewed or self.too_long or self.judged != self.seq:
             return "the item's judging is over"
         if event.data.attempt != self.attempts + 1:
             return f"attempt {self.attempts + 1} is next"
@@ -177,17 +177,17 @@ class Trail:
         if not self._owed or not (response := self.calls[-1].response) or response.seq != event.data.reply:
             return "it is not about the item's latest reply"
         self.calls[-1].validation = event
-        self.assessed = event.data.result if isinstance(event.data.result, Assessed) else None
+        self._assessed = event.data.result if isinstance(event.data.result, Assessed) else None
         self._owed = None
-        if self.assessed:
-            self._gather_review(self.assessed, response)
+        if self._assessed:
+            self._gather_review(self._assessed, response)
         return None
 
     def _proposed(self, event: Event[DeductionProposed]) -> str | None:
-        if not self._owed or not self.assessed or not (response := self.calls[-1].response):
+        if not self._owed or not self._assessed or not (response := self.calls[-1].response):
             return "no valid reply announces it"
         self.proposals.append(event)
-        self._gather_review(self.assessed, response)
+        self._gather_review(self._assessed, response)
         return None
 
     def _gather_review(self, found: Assessed, response: Event[JudgeResponded]) -> None:

@@ -57,7 +57,7 @@ def _reviews(log: ProvedLog, runs: Iterable[Run], counts: Counter[str]) -> Itera
             trail, judged = dossier.trail, dossier.judging.trail
             if dossier.text is None:
                 counts["erased"] += 1
-            elif not (trail.score and judged.assessed and dossier.rubric.terms.deductions):
+            elif not (trail.score and judged.reviewed and dossier.rubric.terms.deductions):
                 counts["unreviewed"] += 1
             elif judged.seq in seen:
                 counts["repeated"] += 1
@@ -70,19 +70,19 @@ def _reviews(log: ProvedLog, runs: Iterable[Run], counts: Counter[str]) -> Itera
 
 
 def _example(dossier: Dossier, counts: Counter[str]) -> bytes:
-    rubric, text, item = dossier.rubric.text, dossier.text, dossier.item
+    view, text, item = dossier.rubric.judge_view, dossier.text, dossier.item
     raw = dossier.judging.replies.get(reviewed.reply if (reviewed := dossier.judging.trail.reviewed) else 0)
-    if not (rubric and rubric.judge_view and text and item and raw):  # An erasure came while it was being read.
+    if not (view and text and item and raw):  # An erasure came while it was being read.
         counts["erased"] += 1
         return b""
-    reply = read_reply(rubric.judge_view, raw.reply, "stop")
+    reply = read_reply(view, raw.reply, "stop")
     assert isinstance(reply, Reply)
-    rulings = zip(reply.deductions, dossier.trail.gates, strict=False)
-    verified = tuple(claim for claim, gate in rulings if gate.data.verdict == "verified")
+    rulings = zip(reply.deductions, dossier.rulings(), strict=True)
+    verified = tuple(claim for claim, (_, ruling) in rulings if ruling.verdict == "verified")
     counts.update(examples=1, deductions=len(verified), dropped=len(reply.deductions) - len(verified))
 
-    prompt = build_prompt(rubric.judge_view, item, text.nonce)
-    answer = _written(rubric.judge_view, reply._replace(deductions=verified))
+    prompt = build_prompt(view, item, text.nonce)
+    answer = _written(view, reply._replace(deductions=verified))
     turns = {"system": prompt.system, "user": prompt.user, "assistant": answer}
     return json.dumps({"messages": [{"role": role, "content": said} for role, said in turns.items()]}).encode() + b"\n"
 

@@ -42,14 +42,14 @@ class Page:
         if dossier.rubric.text is None and dossier.rubric.seq in self._reader.erased_attachments:
             problem = f"the rubric is erased, but item {dossier.trail.seq} is not"
             raise DamagedError("attachments", dossier.rubric.seq, problem)
-        trail, run, rubric, origin, (judged, judged_in, judged_by, _), *_ = dossier
-        replies = {}
-        for call in judged.calls:
+        judging, replies = dossier.judging, {}
+        for call in judging.trail.calls:
             if call.response and (reply := self._reader.content(call.response, ReplyText, self.attachments)):
                 replies[call.response.seq] = reply
-        text = self._reader.content(origin.submitted, ItemText, self.attachments)
-        item = text.item(trail.submitted.data) if text else None
-        return Dossier(trail, run, rubric, origin, Judging(judged, judged_in, judged_by, replies), text, item)
+        judging = Judging(judging.trail, judging.run, judging.rubric, replies)
+        text = self._reader.content(dossier.origin.submitted, ItemText, self.attachments)
+        item = text.item(dossier.trail.submitted.data) if text else None
+        return Dossier(dossier.trail, dossier.run, dossier.rubric, dossier.origin, judging, text, item)
 
 
 def cited_items(trail: Trail) -> tuple[int, ...]:

@@ -16,13 +16,13 @@ from ledger.events.governance import AttachmentErased
 from ledger.events.results import registration
 from ledger.events.runs import PolicyRegistered, RubricRegistered, RunOpened
 from ledger.events.trail import Trail
+from ledger.reading.cache import keep
 from ledger.store.source import Attachments, Source
 from ledger_scoring import strict_json
 from ledger_scoring.rubric import Rubric
 
 D = TypeVar("D", bound=Data)
 C = TypeVar("C", bound=Content)
-T = TypeVar("T")
 
 _KEPT = 1024
 
@@ -130,10 +130,10 @@ class Reader:
         )
 
     def run(self, seq: int) -> Run:
-        return self._runs.get(seq) or _keep(self._runs, seq, self._read_run(seq))
+        return self._runs.get(seq) or keep(self._runs, seq, self._read_run(seq), _KEPT)
 
     def rubric(self, seq: int) -> StoredRubric:
-        return self._rubrics.get(seq) or _keep(self._rubrics, seq, self._read_rubric(seq))
+        return self._rubrics.get(seq) or keep(self._rubrics, seq, self._read_rubric(seq), _KEPT)
 
     def _read_run(self, seq: int) -> Run:
         opened = self.event(seq, RunOpened)
@@ -152,11 +152,3 @@ class Reader:
         if not described or rubric.canonical.encode() != attached.content:
             raise DamagedError("recompute", seq, "the checksum or the terms are not those of the attached rubric")
         return StoredRubric(seq, event.data, rubric)
-
-
-def _keep(cache: dict[int, T], seq: int, value: T) -> T:
-    """An `lru_cache` of a method would tie its reader into a cycle, and so keep it in memory long after its use."""
-    if len(cache) >= _KEPT:
-        del cache[next(iter(cache))]
-    cache[seq] = value
-    return value

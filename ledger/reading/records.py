@@ -187,7 +187,7 @@ def _provenance(dossier: Dossier) -> Provenance:
         verification_version=dossier.rubric.terms.verification_version,
         answered_by=responses[-1].model if responses else None,
         attempts=judged.attempts,
-        disposition=judged.assessed.disposition if judged.assessed else None,
+        disposition=judged.reviewed.review.disposition if judged.reviewed else None,
         usage=Usage(input_tokens=spent.input_tokens, output_tokens=spent.output_tokens)
         if any(response.usage for response in responses)
         else None,

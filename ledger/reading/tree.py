@@ -8,6 +8,7 @@ from ledger.errors import DamagedError
 from ledger.events.codec import Row
 from ledger.log.checkpoint import Checkpoint
 from ledger.log.merkle import HASH_BYTES, Frontier, fold, leaf_hash, node_hash, root_of, subtrees
+from ledger.reading.cache import keep
 from ledger.store.source import Source
 from ledger.store.tables import BLOCK, BLOCK_LEVEL
 
@@ -57,9 +58,7 @@ class ProvedTree:
         leaves = [leaf_hash(row[4]) for row in rows]
         if leaves != self._tail if start == self._edge else root_of(leaves) != self._node(BLOCK_LEVEL, number):
             raise DamagedError("chain", start, f"one of the events {start} to {stop - 1} is not what was signed")
-        if len(self._blocks) >= _KEPT_BLOCKS:
-            del self._blocks[next(iter(self._blocks))]
-        self._blocks[number] = b"".join(leaves)
+        keep(self._blocks, number, b"".join(leaves), _KEPT_BLOCKS)
         return rows
 
     def _leaves(self, number: int) -> bytes:

@@ -29,6 +29,7 @@ Judge = LiveJudge | RecordedJudge
 Citer = Callable[[Item, Rubric], Citation | None]
 
 _A_DEDUCTION = 1000
+"""What the event of one evidence gate counts for in the size of a page, in characters."""
 
 
 class PlannedRubric(NamedTuple):

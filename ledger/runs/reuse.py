@@ -23,7 +23,7 @@ def reusable(log: ProvedLog, run: Run, judge: Judge | None) -> Citer:
     citations = {}
     for dossier in RunItems(log, run):
         trail = dossier.trail
-        if (item := dossier.item) and trail.outcome and dossier.judging.trail.assessed:
+        if (item := dossier.item) and trail.outcome and dossier.judging.trail.reviewed:
             recompute(dossier)
             citation = Citation(item=trail.seq, origin=trail.origin, judged=trail.judged, erased=False)
             citations[_key(item, dossier.rubric.registered.judge_view)] = citation

@@ -30,7 +30,7 @@ class Work:
         trail, policy = self.trail, self.dossier.run.policy
         if not self._needs_review or self.item is None or policy is None or trail.judged != trail.seq:
             return False
-        return not trail.assessed and not trail.too_long and trail.attempts < policy.attempts
+        return not trail.reviewed and not trail.too_long and trail.attempts < policy.attempts
 
     @cached_property
     def request(self) -> Request:

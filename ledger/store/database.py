@@ -124,7 +124,7 @@ class Database:
             self._copy(target, rows)
 
     def _copy(self, target: str, rows: Sequence[tuple[Any, ...]]) -> None:
-        """PostgreSQL takes many rows several times faster this way, which only the driver offers."""
+        """PostgreSQL takes many rows faster this way, which only the driver offers."""
         import psycopg
 
         self._require_connection()

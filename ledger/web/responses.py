@@ -14,7 +14,7 @@ from ledger.store.lookups import WINDOW
 from ledger.web import plots
 from ledger.web.views.base import Refusal
 
-ASSETS = {"/viewer.css": "text/css", "/icon.svg": "image/svg+xml"}
+ASSETS = {"/viewer.css": "text/css", "/viewer.js": "text/javascript", "/icon.svg": "image/svg+xml"}
 _BEFORE_OWN_PATH = re.compile(r' (href|action)="(?=/)')
 """Users' text cannot match, since its quotation marks are escaped."""
 

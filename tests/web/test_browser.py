@@ -7,25 +7,12 @@ import signal
 import pytest
 
 from ledger.web.access import TOKEN_VARIABLE
-from tests.support.needs import tool
 from tests.support.samples import item, reply, score
 from tests.support.shell import start
 from tests.web.viewing import TOKEN, story
 
 BEFORE = "👩‍👩‍👧 🎉 <img src=x onerror=alert(1)><script>alert(2)</script> **bold** 𝔘 "
 QUOTE = "it <b>always</b> works"
-_FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
-
-
-@pytest.fixture
-def page():
-    from playwright.sync_api import sync_playwright
-
-    chromium = tool("chromium")
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium, args=_FLAGS).new_page()
-        page.set_default_timeout(120_000)
-        yield page
 
 
 @pytest.fixture

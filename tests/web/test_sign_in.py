@@ -10,7 +10,6 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from tests.support.needs import tool
 from tests.support.samples import score
 from tests.support.shell import start
 
@@ -34,16 +33,6 @@ def status(url):
     with closing(HTTPConnection(address.netloc)) as connection:
         connection.request("GET", f"{address.path}?{address.query}")
         return connection.getresponse().status
-
-
-@pytest.fixture
-def browser():
-    from playwright.sync_api import sync_playwright
-
-    chromium = tool("chromium")
-    with sync_playwright() as playwright:
-        quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
-        yield playwright.chromium.launch(executable_path=chromium, args=quiet)
 
 
 @pytest.fixture

@@ -1,0 +1,1 @@
+// Conveniences for every page. Each page can be read without them.

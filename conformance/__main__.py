@@ -10,10 +10,12 @@ from tempfile import TemporaryDirectory
 
 from conformance.sealing import payload_of, sealed
 from ledger import Ledger
+from ledger.core.events.attachments import Reason
+from ledger.core.events.governance import ScoreOverridden
 from tests.exports.bundles import lines_of, pack, story, unpack, with_lines, with_new_manifests
 from tests.support import engine_2
 from tests.support.forger import Draft, Forger, read_tables
-from tests.support.roster import append_signed, hashes
+from tests.support.roster import add_passkey, append_signed, hashes
 from tests.support.samples import item, only_engine_1, panel, reply, rubric, score
 from tests.support.witness_server import WitnessServer
 
@@ -250,6 +252,43 @@ def voided_forgery(vectors, admin):
     vectors.add_export("voided-forgery", subject="ann")
 
 
+def passkeys(ledger):
+    """Rex overrides with an ES256 passkey, and Ray rates with an RS256 one."""
+    score(ledger, [40, 80], name="round")
+    ada = Ledger("ledger.db", actor="ada")
+    admin = ada.add_person("ada", ada.personal_key("ada"), role="admin").admin
+    own, rex = add_passkey("ada", "admin"), add_passkey("rex", "reviewer")
+    ray = add_passkey("ray", "rater", algorithm="RS256")
+    queue, (first, second) = ledger.rating_queue("round", n=2), (record.seq for record in ledger.scores())
+    ray.rate(ledger, "ray", queue.seq, first, 55)
+    rex.decide(ledger, "rex", first, ScoreOverridden(**RAISED), Reason(reason="It is right."))
+
+    vectors = Vectors(ledger, admin)
+    vectors.add("passkeys-whole", vectors.whole)
+    vectors.add_export("passkeys-run", run="round")
+    misbehaviours = {
+        "for-another-message": {"challenge": "AAAA"},
+        "with-no-user-verification": {"flags": 1},
+        "for-another-host": {"host": "example.org"},
+        "on-another-origin": {"origin": "https://localhost.example.org"},
+        "in-another-sites-frame": {"crossOrigin": True},
+        "of-a-registration": {"type": "webauthn.create"},
+    }
+    for name, changes in misbehaviours.items():
+        with vectors.forged(f"passkey-{name}", "authority") as forger:
+            override = decision_on(forger.events[second], "score.overridden", RAISED, "rex")
+            append_signed(forger, override, passkey=rex, **changes)
+    with vectors.forged("raters-override", "authority") as forger:
+        append_signed(forger, decision_on(forger.events[second], "score.overridden", RAISED, "ray"), passkey=ray)
+    with vectors.forged("reviewers-rating", "authority") as forger:
+        rating = Draft(
+            "item.rated", {"sample": queue.seq, "rating": "9"}, forger.events[second].run, second, actor="rex"
+        )
+        append_signed(forger, rating, passkey=rex)
+    with vectors.forged("roster-change-by-passkey", "authority") as forger:
+        append_signed(forger, Draft("person.removed", {"name": "rex"}, actor="ada"), passkey=own)
+
+
 def witnessed(ledger):
     score(ledger, [90])
     with WitnessServer() as witness:
@@ -277,6 +316,8 @@ def main():
         forged_events(vectors)
     with new_ledger() as ledger:
         roster(ledger)
+    with new_ledger() as ledger:
+        passkeys(ledger)
     with new_ledger() as ledger:
         witnessed(ledger)
     (FOLDER / "vectors.json").write_text(json.dumps(VECTORS, indent=1) + "\n", encoding="utf-8")

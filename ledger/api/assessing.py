@@ -14,7 +14,7 @@ from ledger.reading.calibration import calibration_status
 from ledger.reading.runs import run_named, run_statistics
 
 if TYPE_CHECKING:
-    from ledger.quality.calibration_model import Calibrated, Calibration, RatingSheet
+    from ledger.quality.calibration_model import Calibrated, Calibration, RatingSheet, RecordedSample
     from ledger.quality.dataset import Dataset
     from ledger.quality.health.model import Health
     from ledger.reading.rubrics import RubricDescription
@@ -25,7 +25,7 @@ class Assessing(Verbs):
         self,
         run: str | None = None,
         *,
-        anchors: PathLike,
+        anchors: PathLike | None = None,
         min: float | str | None = None,
         seed: int = 0,
         random_sample: bool = False,
@@ -37,6 +37,7 @@ class Assessing(Verbs):
 
         Args:
             anchors: A table with the columns `id` and `human`, and perhaps `criterion`, `rater` or a criterion's id.
+                Without one, the anchors are the ratings of the run's latest queue.
             min: The least Pearson that passes. The default is 0.8.
             seed: Of the bootstrap.
             random_sample: Whether the rated items were drawn at random, which allows correcting the run's figures.
@@ -47,8 +48,9 @@ class Assessing(Verbs):
 
         least = None if min is None else correlation(min, "--min")
         options = ReadOptions(map or {}, encoding, sheet=sheet)
+        path = None if anchors is None else Path(anchors)
         with self.connector.decider() as writer:
-            return calibrate(writer, run, Path(anchors), options, least=least, seed=seed, random_sample=random_sample)
+            return calibrate(writer, run, path, options, least=least, seed=seed, random_sample=random_sample)
 
     def rating_sheet(self, run: str | None = None, *, out: PathLike, n: int, seed: str | None = None) -> RatingSheet:
         """Records a random sample of a closed run, and writes it as a new xlsx file for people to rate blind."""
@@ -56,6 +58,15 @@ class Assessing(Verbs):
 
         with self.connector.writer() as writer:
             return write_rating_sheet(writer, run, Path(out), n, seed)
+
+    def rating_queue(
+        self, run: str | None = None, *, n: int, seed: str | None = None, verdicts: bool = False
+    ) -> RecordedSample:
+        """Records a random sample of a closed run, for raters to score blind in the viewer, or to pass or fail."""
+        from ledger.quality.rating import open_queue
+
+        with self.connector.writer() as writer:
+            return open_queue(writer, run, n, seed, verdicts=verdicts)
 
     def calibration(self, run: str | None = None) -> Calibration | None:
         """The calibration that a run's status rests on, which may be another run's. None if there is none."""

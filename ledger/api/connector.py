@@ -8,6 +8,7 @@ import os
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -96,6 +97,12 @@ class Connector:
             return checked_name(self._given_actor or getpass.getuser(), "the actor")
         except (KeyError, OSError):
             raise InputError("this user has no login name. Say who acts with --actor or LEDGER_ACTOR") from None
+
+    def acting_as(self, actor: str) -> Connector:
+        """Return a connector to the same ledger for another actor."""
+        other = copy(self)
+        other._given_actor = actor
+        return other
 
     def trust(self, checkpoints: Checkpoints = (), accept_forks: Iterable[str] = ()) -> Trust:
         """Return what the caller has said of the ledger. `Home.extend_trust` adds what the home knows."""

@@ -5,9 +5,19 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ledger.api.connector import Verbs, verifier_key
+from ledger.core.log.note import VerifierKey
+from ledger.core.log.passkey import Passkey, is_passkey
+from ledger.errors import InputError
 
 if TYPE_CHECKING:
     from ledger.governance.people import RosterStatus
+
+
+def _personal_key(given: str) -> VerifierKey | Passkey:
+    try:
+        return Passkey.parse(given) if is_passkey(given) else verifier_key(given)
+    except ValueError as error:
+        raise InputError(f"{error}. Copy it again from the page that made it") from None
 
 
 class People(Verbs):
@@ -25,10 +35,13 @@ class People(Verbs):
             return RosterStatus.of(log)
 
     def add_person(self, name: str, key: str, *, role: str) -> RosterStatus:
-        """Put a person on the roster, as an `admin` or a `reviewer`. The first is an admin, who adds their own name."""
+        """Put a person on the roster, as an `admin`, a `reviewer` or a `rater`, or give them a second key.
+
+        `key` is a verifier key or a passkey. The first person is an admin, who adds their own name.
+        """
         from ledger.governance import people
 
-        connector, entry = self.connector, people.roster_entry(name, verifier_key(key), role)
+        connector, entry = self.connector, people.roster_entry(name, _personal_key(key.strip()), role)
         if not connector.exists():
             people.require_first_admin(connector.home, connector.actor, entry)
         with connector.decider(may_create=True) as writer:

@@ -11,7 +11,7 @@ from string import Template
 from ledger.exports.schemas import schema_files
 
 _SCRIPTS = [
-    *("bytes", "report", "fraction", "zip", "merkle", "notes", "schema"),
+    *("bytes", "report", "fraction", "zip", "merkle", "notes", "passkeys", "schema"),
     *("events", "seal", "attachments", "items", "sequence", "authority"),
     *("strict-json", "folding", "material", "rubric", "prompt", "reply", "quotes", "tally", "panel"),
     *("checks", "recompute", "tables", "verify", "explain", "page"),

@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from ledger.core.dossier import Dossier
 from ledger.core.events.base import Data, Event
 from ledger.core.events.people import PersonAdded, RosterReset
-from ledger.core.log.note import VerifierKey
 from ledger.core.observations import LogSoFar
 from ledger.core.reader import ItemPage, Reader
 from ledger.core.signature import Trust
@@ -59,7 +58,7 @@ def admin_faults(reader: Reader, trust: Trust) -> Iterator[Fault]:
 def unexpected_admin(admin: PersonAdded | None, trust: Trust) -> str | None:
     """Say how a roster's first admin differs from the one whom the verifier expects, if it expects any."""
     expected = trust.expected_admins
-    if not expected or (admin and VerifierKey.parse(admin.key) in expected):
+    if not expected or (admin and admin.public_key in expected):
         return None
     if admin is None:
         return f"the ledger has no roster, where one with the first admin {expected[0]} was expected"
@@ -72,4 +71,4 @@ def unexpected_admin(admin: PersonAdded | None, trust: Trust) -> str | None:
 def trusts_the_roster(reader: Reader, trust: Trust) -> bool:
     """Tell whether the verifier brought the key of the present roster's first admin. Anyone could have made another."""
     admin = reader.authority.roster.first_admin
-    return admin is not None and VerifierKey.parse(admin.key) in trust.expected_admins
+    return admin is not None and admin.public_key in trust.expected_admins

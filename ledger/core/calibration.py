@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator
 
 from ledger.core.agreement import differing
 from ledger.core.events.base import Event
-from ledger.core.events.quality import Anchor, CalibrationDetail, JudgeCalibrated, SampleDrawn, mean_rating
+from ledger.core.events.quality import Anchor, CalibrationDetail, JudgeCalibrated, RaterScores, SampleDrawn, mean_rating
 from ledger.core.observations import LogSoFar
 from ledger.core.pairing import Pairing
 from ledger.core.reader import Reader
-from ledger.core.sample import items_to_rate
+from ledger.core.sample import items_to_rate, ratings_of
 from ledger.errors import DamagedError
 
 
@@ -39,6 +39,29 @@ def figures_follow_from_the_anchors(log: LogSoFar, event: Event[JudgeCalibrated]
         sample = reader.event(event.data.sample, SampleDrawn)
         if sample.run != event.run or not rates_the_sample(reader, detail.anchors, sample, event.seq):
             raise DamagedError("recompute", event.seq, "the rated items are not exactly the sample that it cites")
+
+
+def anchors_are_the_queues_ratings(log: LogSoFar, event: Event[JudgeCalibrated]) -> None:
+    """So nobody can leave out or change a rating that was signed in the viewer."""
+    detail = calibration_detail(log.reader, event)
+    if event.data.queue is None or detail is None:
+        return
+    sample = log.reader.event(event.data.queue, SampleDrawn)
+    is_of_the_queue = (sample.run, sample.data.queue) == (event.run, event.data.rated)
+    if not is_of_the_queue or not detail.by_rater or detail.by_rater != queue_ratings(log.reader, sample, event.seq):
+        raise DamagedError("recompute", event.seq, "the anchors are not the signed ratings of the queue that it cites")
+
+
+def queue_ratings(reader: Reader, sample: Event[SampleDrawn], at: int) -> tuple[RaterScores, ...]:
+    """Return a queue's ratings as of event `at`, by item. Raters are numbered as they are met."""
+    numbers: dict[str, int] = {}
+    rated = []
+    for item, trail in sorted(reader.trails(items_to_rate(reader, sample, at)).items()):
+        given = ratings_of(trail, sample, at)
+        ratings = tuple((numbers.setdefault(rater, len(numbers)), rating) for rater, rating in given.items())
+        if ratings:
+            rated.append(RaterScores(item=item, criterion=None, ratings=ratings))
+    return tuple(rated)
 
 
 def rates_the_sample(reader: Reader, anchors: Iterable[Anchor], sample: Event[SampleDrawn], at: int) -> bool:

@@ -124,7 +124,7 @@ class Reader:
         except UnverifiableError:
             events = [self.load(rows[0]), *self._load_known(rows[1:])]
         trail = Trail.of(events, self.authority.start)
-        if trail.appeals:
+        if trail.appeals or trail.ratings:
             self.authority.settle(trail)
         return trail
 

@@ -6,13 +6,15 @@ Once a ledger has a roster, each decision has a `decision.signed` event beside i
     <event 0's hash>
     <the origin before the decision>
     <size> <head>                           the log as they saw it
-    <the hash of the item's latest event>   not counting `item.held`. It is empty unless the decision is an item's.
+    <the hash of the item's latest event>   see `Trail.latest_for`. It is empty unless the decision is an item's.
     <canonical JSON of [type, v, actor, run, item, attachment]>
     <canonical JSON of data>
 
 An item's decision may be signed a while before it is appended, since it names that item's latest event. Any other must
 come directly after the log that was signed. So no decision can be altered, moved or used twice. docs/format.md has the
 exact rules, under Authority.
+
+A passkey cannot show its holder what it signs, so it may sign only an item's decisions and ratings.
 """
 
 from bisect import bisect_left
@@ -20,12 +22,11 @@ from collections.abc import Callable, Iterable, Mapping
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import pairwise
 from typing import cast
 
-from ledger.core.events.base import Data, Event
+from ledger.core.events.base import Data, Event, PersonRole
 from ledger.core.events.codec import event_hash, stored_data
-from ledger.core.events.governance import ContestRefused, ItemHeld, OverrideDropped, ScoreContested
+from ledger.core.events.governance import ContestRefused, OverrideDropped, ScoreContested
 from ledger.core.events.identity import KeyRotated, LedgerCreated, LedgerForked
 from ledger.core.events.people import (
     DecisionConfirmed,
@@ -35,13 +36,20 @@ from ledger.core.events.people import (
     PersonRemoved,
     ReviewersRequired,
     RosterReset,
+    Scheme,
 )
+from ledger.core.events.quality import ItemRated
 from ledger.core.log.canonical import canonical
-from ledger.core.log.note import VerifierKey
 from ledger.core.trail import Appeal, Trail
 from ledger.errors import DamagedError
 
 ROSTER_TYPES: tuple[type[Data], ...] = (PersonAdded, PersonRemoved, ReviewersRequired, RosterReset, DecisionVoided)
+_ROLES_THAT_SUFFICE: dict[PersonRole | None, tuple[PersonRole, ...]] = {
+    "rater": ("rater",),  # The others can see the judge's scores.
+    "reviewer": ("reviewer", "admin"),
+    "admin": ("admin",),
+}
+_WITH_ARTICLE: dict[PersonRole | None, str] = {"rater": "a rater", "reviewer": "a reviewer", "admin": "an admin"}
 
 
 @dataclass(frozen=True)
@@ -49,6 +57,9 @@ class Roster:
     """Who may decide, at one place in the log."""
 
     people: Mapping[str, PersonAdded] = field(default_factory=dict)
+    """By name, the entry with which each joined."""
+    keys: Mapping[tuple[str, Scheme], PersonAdded] = field(default_factory=dict)
+    """All their entries. A person has at most one key of each scheme."""
     first_admin: PersonAdded | None = None
     since: int = 0
     """The seq of the first admin's entry."""
@@ -65,12 +76,8 @@ class Roster:
     def problem_with(self, change: Data) -> str | None:
         """Say why the roster cannot be changed in this way, or forbids this decision, whoever signs it."""
         if isinstance(change, PersonAdded):
-            if change.name.casefold() in map(str.casefold, self.people):
-                return f"{change.name} is on the roster already"
-            owner = self.names_by_key.get(VerifierKey.parse(change.key).public, change.name)
-            if owner != change.name:
-                return f"that key belongs to {owner}, and one key has one name"
-        elif isinstance(change, PersonRemoved):
+            return self._problem_with_entry(change)
+        if isinstance(change, PersonRemoved):
             if change.name not in self.people:
                 return f"{change.name} is not on the roster"
             if self.admins == [change.name]:
@@ -79,16 +86,33 @@ class Roster:
             return "one person cannot drop an override while two reviewers are required. Override the item instead"
         return None
 
+    def _problem_with_entry(self, entry: PersonAdded) -> str | None:
+        person = self.people.get(entry.name)
+        if person and (entry.name, entry.scheme) not in self.keys:
+            if person.role != entry.role:
+                return f"{entry.name} is {_WITH_ARTICLE[person.role]}, and a second key cannot change that"
+        elif entry.name.casefold() in map(str.casefold, self.people):
+            return f"{entry.name} is on the roster already"
+        elif (entry.role, entry.scheme) == ("admin", "webauthn"):
+            return "a passkey cannot sign an admin's decisions. Add a key from `ledger people key` first"
+        owner = self.names_by_key.get(entry.public_key.public, entry.name)
+        if owner != entry.name:
+            return f"that key belongs to {owner}, and one key has one name"
+        return None
+
     def after(self, event: Event[Data]) -> "Roster":
         change = event.data
         if isinstance(change, PersonAdded):
-            names = {**self.names_by_key, VerifierKey.parse(change.key).public: change.name}
-            people = {**self.people, change.name: change}
+            names = {**self.names_by_key, change.public_key.public: change.name}
+            people = {**self.people, change.name: self.people.get(change.name, change)}
+            keys = {**self.keys, (change.name, change.scheme): change}
             if self.first_admin is None:
-                return Roster(people, first_admin=change, since=event.seq, names_by_key=names)
-            return replace(self, people=people, names_by_key=names)
+                return Roster(people, keys, first_admin=change, since=event.seq, names_by_key=names)
+            return replace(self, people=people, keys=keys, names_by_key=names)
         if isinstance(change, PersonRemoved):
-            return replace(self, people={name: each for name, each in self.people.items() if name != change.name})
+            people = {name: entry for name, entry in self.people.items() if name != change.name}
+            keys = {held: entry for held, entry in self.keys.items() if entry.name != change.name}
+            return replace(self, people=people, keys=keys)
         if isinstance(change, ReviewersRequired):
             is_seconded = self.lowered_by in self.admins and self.lowered_by != event.actor
             if change.reviewers < self.reviewers and len(self.admins) > 1 and not is_seconded:
@@ -195,7 +219,7 @@ class Authority:
             return None if is_in_place else "only a fork can reset a roster"
         if not self.needs_signature(event) or self._resets_the_roster(event):
             return None
-        person = self.signer(event)
+        person = self.signer(event, signed.data.scheme if signed else None)
         if isinstance(person, str):
             return person
         if signed is None:
@@ -204,23 +228,26 @@ class Authority:
             return "it was signed for another place in the log"
         origins = [self._created.data.origin, *(fork.data.origin for fork in self._forks if fork.seq < event.seq)]
         message = self.message(event, origins[-1], signed.data.size, signed.data.head, latest)
-        if not VerifierKey.parse(person.key).has_signed(message, bytes.fromhex(signed.data.signature)):
+        if not signed.data.is_by(person.public_key, message):
             return f"it is not what {person.name} signed"
         return roster.problem_with(event.data)
 
-    def signer(self, event: Event[Data]) -> PersonAdded | str:
-        """Return the roster's entry for the event's actor, or why they may not make this decision."""
-        people, data = self.roster_before(event.seq).people, event.data
-        if not people:
+    def signer(self, event: Event[Data], scheme: Scheme | None) -> PersonAdded | str:
+        """Return the actor's entry with a key of this scheme, or of any, or why they may not make this decision."""
+        roster, data = self.roster_before(event.seq), event.data
+        if scheme == "webauthn" and event.item is None:
+            return "a passkey signs only an item's decisions and ratings"
+        if not roster.people:
             if isinstance(data, PersonAdded) and (data.name, data.role) == (event.actor, "admin"):
                 return data
             return "the roster is empty. Its first entry is an admin, who adds their own name"
-        person = people.get(event.actor)
+        person = roster.people.get(event.actor)
         if person is None:
             return f"{event.actor} is not on the roster"
-        if data.needs == "admin" and person.role != "admin":
-            return f"it takes an admin, and {event.actor} is a reviewer"
-        return person
+        if person.role not in _ROLES_THAT_SUFFICE[data.needs]:
+            return f"it takes {_WITH_ARTICLE[data.needs]}, and {event.actor} is {_WITH_ARTICLE[person.role]}"
+        entry = roster.keys.get((event.actor, scheme or person.scheme))
+        return entry or f"{event.actor} has no key of the scheme {scheme} on the roster"
 
     def _resets_the_roster(self, event: Event[Data]) -> bool:
         if not isinstance(event.data, LedgerForked) or not self.roster_before(event.seq).people:
@@ -239,20 +266,23 @@ class Authority:
 
     def settle(self, trail: Trail) -> None:
         """Work out which of an item's appeals and decisions count, from the roster's start on."""
-        for latest, event in pairwise(each for each in trail.events if each.type != ItemHeld.type):
+        for event in trail.events:
             if self.start is None or event.seq < self.start:
                 continue
             if isinstance(event.data, ScoreContested):
                 trail.standing.append(cast("Appeal", event))
             elif event.data.needs:
+                latest = trail.latest_for(event.actor, event.seq)
                 problem = self.problem_with(event, self.signature_of(event), latest) or self.conflict(trail, event)
                 if problem:
                     trail.unauthorised[event.seq] = problem
-                else:
+                elif not isinstance(event.data, ItemRated):
                     self._take_effect(trail, event)
 
     def conflict(self, trail: Trail, event: Event[Data]) -> str | None:
         """Say why this person may not make this decision on the item as it stands, or return None."""
+        if isinstance(event.data, ItemRated):
+            return None
         roster, deciders = self.roster_before(event.seq), [event.actor]
         if isinstance(event.data, DecisionConfirmed):
             proposal = trail.awaiting

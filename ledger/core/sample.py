@@ -1,15 +1,17 @@
 """Random samples of a run that anyone can draw again, and the rule of the check `recompute` for a recorded one."""
 
 from collections.abc import Iterable, Iterator
+from fractions import Fraction
 from hashlib import sha256
 from itertools import islice
 
 from ledger.core.dossier import Dossier
 from ledger.core.events.base import Event
 from ledger.core.events.items import ItemSubmitted
-from ledger.core.events.quality import SampleDrawn
+from ledger.core.events.quality import ItemRated, SampleDrawn
 from ledger.core.observations import LogSoFar
 from ledger.core.reader import Reader
+from ledger.core.trail import Trail
 from ledger.errors import DamagedError
 
 _ROWS_AT_ONCE = 1 << 11
@@ -47,6 +49,21 @@ def items_to_rate(reader: Reader, sample: Event[SampleDrawn], at: int) -> set[in
     """Return the items of a recorded sample, without those that were erased before event `at`."""
     drawn = draw(reader, sample.run or 0, sample.data, sample.seq)
     return {dossier.trail.seq for dossier in drawn if can_be_rated(dossier, at)}
+
+
+def ratings_of(trail: Trail, sample: Event[SampleDrawn], at: int) -> dict[str, Fraction]:
+    """Return each rater's latest rating of an item in a queue before event `at`, in the order of their first ones."""
+    ratings = {}
+    for event in trail.ratings:
+        if event.seq < at and event.seq not in trail.unauthorised and fits_the_queue(event.data, sample):
+            ratings[event.actor] = event.data.rating
+    return ratings
+
+
+def fits_the_queue(rated: ItemRated, sample: Event[SampleDrawn]) -> bool:
+    if sample.data.queue == "verdicts":
+        return rated.sample == sample.seq and rated.rating in (0, 1)
+    return rated.sample == sample.seq and sample.data.queue == "numbers" and 1000 % rated.rating.denominator == 0
 
 
 def sample_can_be_drawn_again(log: LogSoFar, event: Event[SampleDrawn]) -> None:

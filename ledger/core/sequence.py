@@ -263,7 +263,7 @@ def _references(event: Event[Data]) -> list[tuple[int | None, type[Data]]]:
         case RubricReviewed():
             return [(data.rubric, RubricRegistered)]
         case JudgeCalibrated():
-            return [(data.sample, SampleDrawn)]
+            return [(data.sample, SampleDrawn), (data.queue, SampleDrawn)]
     return []
 
 

@@ -3,7 +3,7 @@
     item.submitted
     (judge.requested (judge.responded (reply.validated deduction.proposed*)?)?)*
     checks.evaluated? gate.decided* (score.finalized | score.withheld)
-    (score.contested | score.overridden | contest.refused | decision.confirmed)*
+    (score.contested | score.overridden | contest.refused | decision.confirmed | item.rated)*
     item.erased?
 
 `item.held` may come anywhere between the first and the last. A request with no response was cut off by a crash. Only
@@ -36,6 +36,7 @@ from ledger.core.events.items import (
     ScoreWithheld,
 )
 from ledger.core.events.people import DecisionConfirmed
+from ledger.core.events.quality import ItemRated
 from ledger.errors import DamagedError
 from ledger_scoring.common.results import DecidedDeduction, Finish, LocatedDeduction, Review
 
@@ -102,6 +103,8 @@ class Trail:
         """By a decision's seq: who signed it, and then who confirmed it."""
         self.unauthorised: dict[int, str] = {}
         """By a decision's seq: why it has no effect."""
+        self.ratings: list[Event[ItemRated]] = []
+        """Every rating that is recorded, whether or not it counts."""
         self._roster_from = roster_from
         self.holds: list[Event[ItemHeld]] = []
         self.erasure: Event[ItemErased] | None = None
@@ -202,6 +205,14 @@ class Trail:
         """The appeals since the last decision that counts, newest first."""
         return list(takewhile(lambda each: isinstance(each.data, ScoreContested), reversed(self.standing)))
 
+    def latest_for(self, actor: str, before: int) -> Event[Data]:
+        """Return the event that a person's decision follows on. A hold, or another's rating, changes nothing."""
+        for event in reversed(self.events):
+            is_aside = event.type == ItemHeld.type or (event.type == ItemRated.type and event.actor != actor)
+            if event.seq < before and not is_aside:
+                return event
+        return self.submitted
+
     def deductions(self, reviewed: Reviewed | None) -> Iterator[tuple[LocatedDeduction, DecidedDeduction]]:
         """Yield each deduction of a reply, which may be another item's, with what this item's quote check decided."""
         for located, gate in zip(reviewed.review.deductions if reviewed else (), self.gates, strict=False):
@@ -301,6 +312,12 @@ class Trail:
             return "there is no decision to confirm"
         return None
 
+    def _rated(self, event: Event[ItemRated]) -> str | None:
+        if not self.score or self.erased or self._roster_from is None or event.seq < self._roster_from:
+            return "the item has no score or is erased, or there is no roster"
+        self.ratings.append(event)
+        return None
+
     def _held(self, event: Event[ItemHeld]) -> str | None:
         self.holds.append(event)
         return None
@@ -325,6 +342,7 @@ _STEPS: dict[str, Any] = {
     ScoreOverridden.type: Trail._appealed,
     ContestRefused.type: Trail._appealed,
     DecisionConfirmed.type: Trail._confirmed,
+    ItemRated.type: Trail._rated,
     ItemHeld.type: Trail._held,
     ItemErased.type: Trail._erased,
 }

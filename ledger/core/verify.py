@@ -164,6 +164,7 @@ EVENT_RULES = (
     Rule("recompute", sample.sample_can_be_drawn_again, of=SampleDrawn),
     Rule("recompute", calibration.verdict_follows_from_the_figures, of=JudgeCalibrated),
     Rule("recompute", calibration.figures_follow_from_the_anchors, of=JudgeCalibrated),
+    Rule("recompute", calibration.anchors_are_the_queues_ratings, of=JudgeCalibrated),
 )
 # For each run that has all its items in scope.
 RUN_RULES = (

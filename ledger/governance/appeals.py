@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from fractions import Fraction
+from functools import partial
 
 from ledger.core.dossier import Dossier, Run
 from ledger.core.events.attachments import Reason
 from ledger.core.events.base import Data
 from ledger.core.events.codec import event_hash
-from ledger.core.events.governance import ContestRefused, OverrideDropped, ScoreContested
+from ledger.core.events.governance import ContestRefused, OverrideDropped, ScoreContested, ScoreOverridden
 from ledger.core.events.people import DecisionConfirmed
 from ledger.core.results import override_event
 from ledger.errors import InputError, RefusedError
@@ -26,23 +27,31 @@ def contest(writer: Writer, run: str, item: str, reason: str) -> Record:
 
 
 def refuse(writer: Writer, run: str, item: str, reason: str) -> Record:
-    def refusal(dossier: Dossier) -> Data:
-        if not dossier.trail.contested:
-            raise RefusedError(f"item {item} has no open contest to refuse")
-        return ContestRefused(supersedes=dossier.trail.appeals[-1].type != ScoreContested.type)
-
-    return _decide(writer, run, item, reason, refusal)
+    return _decide(writer, run, item, reason, refusal_of)
 
 
 def override(writer: Writer, run: str, item: str, score: float | str, reason: str, *, clear_critical: bool) -> Record:
-    final = _score(score)
+    return _decide(writer, run, item, reason, partial(override_of, final=read_score(score), passes=clear_critical))
 
-    def overriding(dossier: Dossier) -> Data:
-        if clear_critical and final < (threshold := dossier.rubric.terms.pass_threshold):
-            raise InputError(f"--pass clears a critical failure, but the score is below {write_exact(threshold)}")
-        return override_event(dossier.rubric, dossier.trail, final, clears_critical=clear_critical)
 
-    return _decide(writer, run, item, reason, overriding)
+def refusal_of(dossier: Dossier) -> ContestRefused:
+    if not dossier.trail.contested:
+        raise RefusedError(f"item {dossier.label} has no open contest to refuse")
+    return ContestRefused(supersedes=dossier.trail.appeals[-1].type != ScoreContested.type)
+
+
+def override_of(dossier: Dossier, final: Fraction, passes: bool) -> ScoreOverridden:
+    """Return an override. `passes` sets a critical failure aside."""
+    threshold = dossier.rubric.terms.pass_threshold
+    if passes and final < threshold:
+        raise InputError(f"--pass clears a critical failure, but the score is below {write_exact(threshold)}")
+    return override_event(dossier.rubric, dossier.trail, final, clears_critical=passes)
+
+
+def confirmation_of(dossier: Dossier) -> DecisionConfirmed:
+    if dossier.trail.awaiting is None:
+        raise RefusedError(f"item {dossier.label} has no decision that waits for a second person")
+    return DecisionConfirmed(proposal=event_hash(dossier.trail.awaiting))
 
 
 def confirm(writer: Writer, run: str, item: str, event: int | None) -> Record:
@@ -50,14 +59,13 @@ def confirm(writer: Writer, run: str, item: str, event: int | None) -> Record:
     log = writer.read()
     chosen = run_named(log, run)
     seen = item_named(log, chosen, item)
-    if seen.trail.awaiting is None:
-        raise RefusedError(f"item {item} has no decision that waits for a second person")
-    if event not in (None, seen.trail.awaiting.seq):
+    confirmation = confirmation_of(seen)
+    if seen.trail.awaiting and event not in (None, seen.trail.awaiting.seq):
         raise RefusedError(f"the decision that waits on item {item} is event {seen.trail.awaiting.seq}, not {event}")
     with writer.commit() as commit:
         dossier = commit.log.dossier(seen.trail.seq)
-        _require_open_to_appeal(dossier)
-        commit.extend(dossier.trail, DecisionConfirmed(proposal=event_hash(seen.trail.awaiting)))
+        require_open_to_appeal(dossier)
+        commit.extend(dossier.trail, confirmation)
     return _records(writer, chosen, [seen.trail.seq])[0]
 
 
@@ -67,7 +75,7 @@ def carry_overrides(writer: Writer, run: str, items: Sequence[str], reason: str)
     def carry(commit: Commit, dossier: Dossier, earlier: EarlierOverride, attached: Reason) -> None:
         if dossier.trail.erased:
             raise RefusedError(f"item {dossier.label} is erased, so its override can only be dropped: `overrides drop`")
-        _require_open_to_appeal(dossier)
+        require_open_to_appeal(dossier)
         given = earlier.event.data
         event = override_event(dossier.rubric, dossier.trail, given.final, clears_critical=given.clears_critical)
         commit.extend(dossier.trail, event, attached)
@@ -120,14 +128,14 @@ def _records(writer: Writer, run: Run, items: Sequence[int]) -> list[Record]:
     return list(records(log, run, log.dossiers(items)))
 
 
-def _require_open_to_appeal(dossier: Dossier) -> None:
+def require_open_to_appeal(dossier: Dossier) -> None:
     if dossier.trail.erased:
         raise RefusedError(f"item {dossier.label} is erased, so nothing more can be recorded about it")
     if dossier.trail.outcome is None:
         raise RefusedError(f"item {dossier.label} is pending. Finish its run first")
 
 
-def _score(given: float | str) -> Fraction:
+def read_score(given: float | str) -> Fraction:
     try:
         score = Fraction(shortest_decimal(str(given)))
     except ValueError:
@@ -147,6 +155,6 @@ def _decide(writer: Writer, run: str, item: str, reason: str, decision: Callable
         dossier = commit.log.dossier(seq)
         if dossier.trail.signers != seen.signers:
             raise RefusedError(f"someone has just decided on item {item}. `ledger explain` shows how")
-        _require_open_to_appeal(dossier)
+        require_open_to_appeal(dossier)
         commit.extend(dossier.trail, decision(dossier), attached)
     return _records(writer, chosen, [seq])[0]

@@ -1,6 +1,7 @@
 """Keeping the roster."""
 
 import re
+from typing import get_args
 
 from pydantic import Field
 
@@ -8,6 +9,8 @@ from ledger.core.events.base import Data, Event, PersonRole, checked_name
 from ledger.core.events.codec import event_hash
 from ledger.core.events.people import DecisionVoided, PersonAdded, PersonRemoved, ReviewersRequired
 from ledger.core.log.note import VerifierKey
+from ledger.core.log.passkey import Passkey
+from ledger.core.roster import Roster
 from ledger.errors import InputError, RefusedError
 from ledger.governance.decisions import note_committed, required_reason
 from ledger.reading.proved import ProvedLog
@@ -19,7 +22,13 @@ from ledger.writer.writer import Writer
 class Person(Result):
     name: str
     role: PersonRole
-    key: str = Field(description="The verifier key of their personal key.")
+    key: str | None = Field(description="The verifier key of their personal key.")
+    passkey: str | None
+
+    @classmethod
+    def of(cls, roster: Roster, name: str) -> "Person":
+        keys = {entry.scheme: entry.key for entry in roster.keys.values() if entry.name == name}
+        return cls(name=name, role=roster.people[name].role, key=keys.get("ed25519"), passkey=keys.get("webauthn"))
 
 
 class RosterStatus(Result):
@@ -32,7 +41,7 @@ class RosterStatus(Result):
     def of(cls, log: ProvedLog) -> "RosterStatus":
         roster = log.authority.roster
         return cls(
-            people=[Person(name=each.name, role=each.role, key=each.key) for each in roster.people.values()],
+            people=[Person.of(roster, name) for name in roster.people],
             reviewers=roster.reviewers,
             lowered_by=roster.lowered_by,
             admin=roster.first_admin.key if roster.first_admin else None,
@@ -49,10 +58,13 @@ def personal_key(home: Home, name: str) -> VerifierKey:
     return key.verifier
 
 
-def roster_entry(name: str, key: VerifierKey, role: str) -> PersonAdded:
-    if role not in ("admin", "reviewer"):
-        raise InputError("a role is admin or reviewer")
-    fields = {"name": checked_name(name, "a person's name"), "role": role, "scheme": "ed25519", "key": str(key)}
+def roster_entry(name: str, key: VerifierKey | Passkey, role: str) -> PersonAdded:
+    if role not in get_args(PersonRole):
+        raise InputError("a role is admin, reviewer or rater")
+    if role == "rater" and isinstance(key, VerifierKey):
+        raise InputError("a rater works in the viewer, and so needs a passkey. Its sign-in page makes one")
+    scheme = "webauthn" if isinstance(key, Passkey) else "ed25519"
+    fields = {"name": checked_name(name, "a person's name"), "role": role, "scheme": scheme, "key": str(key)}
     return PersonAdded.model_validate(fields)
 
 
@@ -64,7 +76,7 @@ def require_first_admin(home: Home, actor: str, entry: PersonAdded) -> None:
 
 
 def add_person(writer: Writer, entry: PersonAdded) -> RosterStatus:
-    if VerifierKey.parse(entry.key).public in (key.public for key in writer.read().identity.keys.values()):
+    if entry.public_key.public in (key.public for key in writer.read().identity.keys.values()):
         raise RefusedError("that is the ledger's key, which every writer holds. `people key` makes a personal one")
     with writer.commit() as commit:
         commit.append(entry)
@@ -74,7 +86,7 @@ def add_person(writer: Writer, entry: PersonAdded) -> RosterStatus:
 def roster_entries(log: ProvedLog) -> dict[str, Event[PersonAdded]]:
     """Return the event that added each person who is on the roster, by name."""
     people = log.authority.roster.people
-    return {event.data.name: event for event in log.find(PersonAdded) if event.data.name in people}
+    return {event.data.name: event for event in log.find(PersonAdded) if event.data == people.get(event.data.name)}
 
 
 def remove_person(writer: Writer, name: str) -> RosterStatus:

@@ -4,9 +4,18 @@ from fractions import Fraction
 from pathlib import Path
 from typing import NamedTuple
 
-from ledger.core.calibration import rates_the_sample
+from ledger.core.calibration import queue_ratings, rates_the_sample
 from ledger.core.dossier import Run
-from ledger.core.events.quality import Anchor, CalibrationDetail, JudgeCalibrated, RaterScores, SampleDrawn
+from ledger.core.events.base import Event
+from ledger.core.events.quality import (
+    Anchor,
+    CalibrationDetail,
+    JudgeCalibrated,
+    RaterScores,
+    RatingKind,
+    SampleDrawn,
+    mean_rating,
+)
 from ledger.core.events.runs import RubricRegistered
 from ledger.core.pairing import Pairing
 from ledger.core.verify import recompute_items
@@ -32,32 +41,48 @@ def closed_run(log: ProvedLog, name: str | None) -> Run:
     return run
 
 
+def rating_queues(log: ProvedLog) -> list[Event[SampleDrawn]]:
+    """Return the samples that are rated in the viewer, oldest first."""
+    return list(log.find(SampleDrawn, where=lambda event: event.data.queue is not None))
+
+
+class _Ratings(NamedTuple):
+    """People's ratings, matched with a run's items."""
+
+    kind: RatingKind
+    pairing: Pairing
+    anchors: list[Anchor]
+    by_rater: list[RaterScores]
+    unmatched: list[str]
+    """The rated ids that the run lacks. An erased item has no id, and so is among them."""
+    queue: Event[SampleDrawn] | None = None
+    blank: int = 0
+    ignored_columns: tuple[str, ...] = ()
+
+
 def calibrate(
     writer: Writer,
     name: str | None,
-    path: Path,
+    path: Path | None,
     options: ReadOptions,
     *,
     least: Fraction | None,
     seed: int,
     random_sample: bool,
 ) -> Calibrated:
-    """Compare a run with the anchors in a file, and record the result. `least` is the Pearson that passes."""
+    """Compare a run with the anchors in a file, or else with its latest queue's ratings, and record the result.
+
+    `least` is the Pearson that passes.
+    """
     if type(seed) is not int or not 0 <= seed < 2**53:
         raise InputError("--seed must be a whole number from 0 to 2^53 - 1")
     log = writer.read()
     run = closed_run(log, name)
-    rubrics = {log.event(key.rubric, RubricRegistered).data.terms for key in run_statistics(log, run).rubrics}
-    given = read_anchors(path, options, {entry.id for terms in rubrics for entry in terms.criteria})
+    given = _from_the_queue(log, run) if path is None else _from_a_file(log, run, path, options)
     if least is not None and given.kind != "numbers":
-        raise InputError.at(path, "has no overall rating that is a number, so --min does not apply")
-    pairing, anchors, by_rater, unmatched = _match(log, run, given)
-    if len(unmatched) == len(given.rated):
-        problem = f"run {run.name} has none of these ids, such as {quoted(unmatched[0])}"
-        raise InputError.at(path, f"{problem}. `ledger scores {run.name}` lists its own")
-    if given.kind == "criteria" and not pairing.verdicts():
-        problem = "has no overall rating, and no verdict on a criterion that the judge found met or not met"
-        raise InputError.at(path, f"{problem}. Add a row for each item with `human` filled in and no `criterion`")
+        source = path or f"the queue of run {run.name}"
+        raise InputError.at(source, "has no overall rating that is a number, so --min does not apply")
+    pairing, anchors, by_rater, unmatched = given.pairing, given.anchors, given.by_rater, given.unmatched
 
     figures = JudgeCalibrated(
         overall=pairing.overall(seed),
@@ -71,6 +96,7 @@ def calibrate(
         confusion=pairing.confusion(),
         sample=_recorded_sample(log, run, anchors),
         random_sample=bool(random_sample),
+        queue=given.queue.seq if given.queue else None,
     )
     calibrated = figures.model_copy(update={"passed": not figures.shortfalls()})
     detail = CalibrationDetail(anchors=tuple(anchors), criteria=pairing.by_criterion(seed), by_rater=tuple(by_rater))
@@ -79,6 +105,8 @@ def calibrate(
             rated = commit.log.trails([anchor.item for anchor in anchors])
             if any(trail.erased for trail in rated.values()):
                 raise RefusedError("an item of the sample was erased meanwhile. Run the command again")
+        if given.queue and queue_ratings(commit.log, given.queue, commit.start) != detail.by_rater:
+            raise RefusedError("an item was rated or erased meanwhile. Run the command again")
         event = commit.append(calibrated, detail.encode(), run=run.seq)
     return Calibrated(
         **vars(report(writer.read(), event)),
@@ -88,15 +116,38 @@ def calibrate(
     )
 
 
-class _Matched(NamedTuple):
-    pairing: Pairing
-    anchors: list[Anchor]
-    by_rater: list[RaterScores]
-    unmatched: list[str]
-    """The rated ids that the run lacks. An erased item has no id, and so is among them."""
+def _from_the_queue(log: ProvedLog, run: Run) -> _Ratings:
+    queues = [each for each in rating_queues(log) if each.run == run.seq]
+    by_rater = queue_ratings(log, queues[-1], log.size) if queues else ()
+    if not by_rater:
+        raise InputError(
+            f"run {run.name} has no ratings from the viewer. Give a file of ratings with --anchors, "
+            "or have people rate a queue from `ledger sample --queue`"
+        )
+    kind: RatingKind = queues[-1].data.queue or "numbers"
+    pairing, anchors = Pairing(kind), []
+    for rated, dossier in zip(by_rater, log.dossiers(each.item for each in by_rater), strict=True):
+        recompute_items(dossier)
+        anchor = Anchor(item=rated.item, human=mean_rating([rating for _, rating in rated.ratings]), criteria=())
+        pairing.add(anchor, dossier)
+        anchors.append(anchor)
+    return _Ratings(kind, pairing, anchors, list(by_rater), [], queue=queues[-1])
 
 
-def _match(log: ProvedLog, run: Run, given: Anchors) -> _Matched:
+def _from_a_file(log: ProvedLog, run: Run, path: Path, options: ReadOptions) -> _Ratings:
+    rubrics = {log.event(key.rubric, RubricRegistered).data.terms for key in run_statistics(log, run).rubrics}
+    given = read_anchors(path, options, {entry.id for terms in rubrics for entry in terms.criteria})
+    matched = _match(log, run, given)
+    if len(matched.unmatched) == len(given.rated):
+        problem = f"run {run.name} has none of these ids, such as {quoted(matched.unmatched[0])}"
+        raise InputError.at(path, f"{problem}. `ledger scores {run.name}` lists its own")
+    if given.kind == "criteria" and not matched.pairing.verdicts():
+        problem = "has no overall rating, and no verdict on a criterion that the judge found met or not met"
+        raise InputError.at(path, f"{problem}. Add a row for each item with `human` filled in and no `criterion`")
+    return matched._replace(blank=given.blank, ignored_columns=tuple(given.ignored_columns))
+
+
+def _match(log: ProvedLog, run: Run, given: Anchors) -> _Ratings:
     pairing, anchors, by_rater, matched = Pairing(given.kind), [], [], set()
     for dossier in RunItems(log, run):
         if dossier.text is None:
@@ -110,7 +161,7 @@ def _match(log: ProvedLog, run: Run, given: Anchors) -> _Matched:
             matched.add(plain_name(name))
             if given.names_raters:
                 by_rater += given.by_rater(name, seq, terms)
-    return _Matched(pairing, anchors, by_rater, [name for name in given.rated if name not in matched])
+    return _Ratings(given.kind, pairing, anchors, by_rater, [name for name in given.rated if name not in matched])
 
 
 def _recorded_sample(log: ProvedLog, run: Run, anchors: list[Anchor]) -> int | None:

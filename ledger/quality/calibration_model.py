@@ -106,11 +106,16 @@ class Calibrated(Calibration):
     ignored_columns: list[str] = Field(description="Those that name no criterion.")
 
 
-class RatingSheet(Result):
-    """A blind rating sheet that was written, and the record of its sample."""
+class RecordedSample(Result):
+    """A random sample that was recorded, for people to rate blind."""
 
-    file: str
     run: str
     seq: int = Field(description="Its `sample.drawn` event.")
     seed: str
     n: int = Field(description="How many items it holds: fewer than were asked for, if the run has no more.")
+
+
+class RatingSheet(RecordedSample):
+    """A blind rating sheet that was written, and the record of its sample."""
+
+    file: str

@@ -89,6 +89,10 @@ class Lookups:
         is_override = (_within(appeals.c.run, runs), appeals.c.type == ScoreOverridden.type, appeals.c.seq < size)
         return self._seqs(select(appeals.c.item).where(*is_override))
 
+    def appealed_items(self, start: int, size: int) -> list[int]:
+        """Return the items with an appeal, an override or a refusal from event `start` on."""
+        return self._seqs(select(appeals.c.item).where(_within(appeals.c.seq, range(start, size))))
+
     def appeals_of(self, item: int) -> list[int]:
         """Return an item's appeals, overrides and refusals."""
         return self._seqs(select(appeals.c.seq).where(appeals.c.item == item))

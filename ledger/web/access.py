@@ -45,11 +45,15 @@ class Access:
     """The one to listen on."""
     names: frozenset[str]
     token: str | None = field(repr=False)
-    """The operator's lasting token. Without one, a sign-in link is the only way in."""
+    """The operator's lasting token. Without one, they sign in by link."""
+    review: bool = False
+    """Whether people on the roster can sign in with a passkey, and so decide or rate."""
     link: SignInLink = field(default_factory=SignInLink)
 
     @classmethod
-    def of(cls, host: str = "127.0.0.1", names: Iterable[str] = (), token: str | None = None) -> Self:
+    def of(
+        cls, host: str = "127.0.0.1", names: Iterable[str] = (), token: str | None = None, *, review: bool = False
+    ) -> Self:
         """Validate the options of `ledger serve`. `names` are how other machines reach this one."""
         try:
             address = ip_address("127.0.0.1" if host == "localhost" else host.strip("[]"))
@@ -61,7 +65,7 @@ class Access:
                 raise InputError(f"--allow-host takes a name in ASCII with no scheme, port or wildcard, not {name!r}")
         if token and not fullmatch(r"[!-~]{16,512}", token):
             raise InputError(f"{TOKEN_VARIABLE} must have 16 to 512 ASCII characters, and no space")
-        return cls(address, allowed, token or None)
+        return cls(address, allowed, token or None, review)
 
     def allows_host(self, header: str) -> bool:
         """Another site can point a name of its own at this machine, and then read it. It cannot do so with an IP."""

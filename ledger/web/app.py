@@ -3,7 +3,6 @@
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from functools import partial
-from http import HTTPStatus
 from importlib.metadata import version
 from typing import Annotated, Any, get_type_hints
 
@@ -18,7 +17,8 @@ from ledger.web.access import Access
 from ledger.web.guard import Guard
 from ledger.web.jobs import Jobs
 from ledger.web.problems import Problem
-from ledger.web.views import checks, comparing, judges, runs, scores
+from ledger.web.signing import signing_routes
+from ledger.web.views import checks, comparing, inbox, judges, rating, runs, scores
 from ledger.web.views.base import Refusal, Standing, View, WholeView
 
 _VIEWS: list[tuple[str, Callable[..., View]]] = [
@@ -32,6 +32,11 @@ _VIEWS: list[tuple[str, Callable[..., View]]] = [
     ("/health", judges.health_detail),
     ("/verification", checks.verification_detail),
     ("/events/{seq}", checks.event_detail),
+]
+_REVIEW_VIEWS: list[tuple[str, Callable[..., View]]] = [
+    ("/inbox", inbox.inbox),
+    ("/rate", rating.queue_list),
+    ("/rate/{sample}", rating.queue_detail),
 ]
 _DESCRIPTION = (
     "Reads a ledger or a bundle, and never writes. Runs, items and calibrations are addressed by the seq of the event "
@@ -64,10 +69,22 @@ def viewer(ledger: Ledger, access: Access) -> Guard:
         app.add_exception_handler(kind, partial(_report, jobs))
     for path in responses.ASSETS:
         app.add_route(path, responses.asset)
-    app.add_route("/", lambda request: responses.redirect(request, "/runs"))
+    app.add_route("/", _home)
     for path, view in _VIEWS:
         _add(app, path, view)
-    return Guard(app, access)
+    if access.review:
+        app.state.queues, app.state.open_items = rating.Queues(), inbox.OpenItems()
+        for path, view in _REVIEW_VIEWS:
+            _add(app, path, view)
+        app.include_router(signing_routes(ledger.connector, app.state.queues))
+    return Guard(app, access, ledger.connector)
+
+
+def _home(request: Request) -> Response:
+    person = request.scope["person"]
+    if person is None:
+        return responses.redirect(request, "/runs")
+    return responses.redirect(request, "/rate" if person.is_rater else "/inbox")
 
 
 def _add(app: FastAPI, path: str, view: Callable[..., View]) -> None:
@@ -107,11 +124,6 @@ def _mistake(error: dict[str, Any]) -> str:
 def _report(jobs: Jobs, request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         problem = Problem(status=400, title="Bad request", detail="; ".join(map(_mistake, error.errors())))
-    elif isinstance(error, HTTPException):
-        detail = {404: "the viewer has no such page", 405: "the viewer only reads"}.get(error.status_code, error.detail)
-        problem = Problem(
-            status=error.status_code, title=HTTPStatus(error.status_code).phrase.capitalize(), detail=detail
-        )
     else:
         problem = Problem.of(error)
     with jobs.visit() as visit:

@@ -1,8 +1,10 @@
 """Errors as the viewer reports them, and the one place that maps them to status codes."""
 
+from http import HTTPStatus
 from typing import Self
 
 from pydantic import Field
+from starlette.exceptions import HTTPException
 
 from ledger.core.report import FaultRecord
 from ledger.errors import DamagedError, InputError, LedgerError, RefusedError, UnverifiableError
@@ -28,6 +30,10 @@ class Problem(Result):
 
     @classmethod
     def of(cls, error: Exception) -> Self:
+        if isinstance(error, HTTPException):
+            status = error.status_code
+            detail = {404: "the viewer has no such page", 405: "this page only reads"}.get(status, error.detail)
+            return cls(status=status, title=HTTPStatus(status).phrase.capitalize(), detail=detail)
         if isinstance(error, DamagedError):
             fault = FaultRecord(**error.fault._asdict())
             return cls(status=500, title="The ledger fails a check", detail=str(error.fault), fault=fault)

@@ -2,20 +2,28 @@
 
 import json
 import re
-from urllib.parse import quote, urlencode
+from urllib.parse import parse_qsl, quote, urlencode
 
 from jinja2 import PackageLoader
-from starlette.requests import Request
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from ledger.exports.html.environment import environment, figure
 from ledger.result import Result
 from ledger.store.lookups import WINDOW
 from ledger.web import plots
+from ledger.web.problems import Problem
 from ledger.web.views.base import Refusal
 
-ASSETS = {"/viewer.css": "text/css", "/viewer.js": "text/javascript", "/icon.svg": "image/svg+xml"}
-_BEFORE_OWN_PATH = re.compile(r' (href|action)="(?=/)')
+ASSETS = {
+    "/viewer.css": "text/css",
+    "/viewer.js": "text/javascript",
+    "/review.js": "text/javascript",
+    "/icon.svg": "image/svg+xml",
+}
+_FORM_BYTES = 256 * 1024
+_BEFORE_OWN_PATH = re.compile(r' (href|action|data-finish)="(?=/)')
 """Users' text cannot match, since its quotation marks are escaped."""
 
 
@@ -48,6 +56,22 @@ def is_api(request: Request) -> bool:
     return path.startswith("/api/") or path == "/openapi.json"
 
 
+def wants_json(request: Request) -> bool:
+    return is_api(request) or request.headers.get("accept") == "application/json"
+
+
+async def read_form(request: Request) -> dict[str, str]:
+    body = b""
+    try:
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > _FORM_BYTES:
+                raise HTTPException(413, f"a form has at most {_FORM_BYTES:,} bytes")
+    except ClientDisconnect:  # Nobody reads the answer, but without one the server would print a traceback.
+        raise HTTPException(400, "the form was cut off") from None
+    return dict(parse_qsl(body.decode("latin-1")))
+
+
 def address_of(request: Request) -> str:
     """Its path and query."""
     query = request.scope["query_string"].decode("latin-1")
@@ -56,7 +80,8 @@ def address_of(request: Request) -> str:
 
 def page(request: Request, template: str, status: int = 200, /, **context: object) -> Response:
     """Render a template, with its links kept under the request's prefix."""
-    html = _ENVIRONMENT.get_template(template).render(context)
+    visitor = {"person": request.scope.get("person"), "review": request.scope["review"]}
+    html = _ENVIRONMENT.get_template(template).render(visitor | context)
     html = _BEFORE_OWN_PATH.sub(lambda found: found.group() + request.scope["root_path"], html)
     return HTMLResponse(html.encode(errors="backslashreplace"), status)
 
@@ -78,4 +103,9 @@ def data(result: Result, status: int = 200) -> Response:
 
 def refusal(request: Request, result: Refusal) -> Response:
     status = result.problem.status
-    return data(result, status) if is_api(request) else page(request, "problem.html", status, **vars(result))
+    return data(result, status) if wants_json(request) else page(request, "problem.html", status, **vars(result))
+
+
+def refuse(request: Request, status: int, title: str, detail: str) -> Response:
+    """Refuse a request with no word of the ledger."""
+    return refusal(request, Refusal(ledger=None, problem=Problem(status=status, title=title, detail=detail)))

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 from sqlalchemy import TableClause, delete, not_, update
 
@@ -13,7 +13,6 @@ from ledger.core.dossier import paged
 from ledger.core.events.attachments import ATTACHMENT_BYTES, SALT_BYTES, Attachment, Content, ItemText
 from ledger.core.events.base import NO_PREVIOUS, Data, Event
 from ledger.core.events.codec import Row, encode, oldest_version, peek, upcast
-from ledger.core.events.governance import ItemHeld
 from ledger.core.events.identity import KeyRotated, LedgerForked
 from ledger.core.events.items import JudgeResponded, ReplyValidated, ScoreFinalized
 from ledger.core.events.people import DecisionSigned, PersonAdded, RosterReset
@@ -135,17 +134,28 @@ class Commit:
         self, data: D, attached: Attachable | None = None, *, run: int | None = None, item: int | None = None
     ) -> Event[D]:
         """Append an event, in the oldest version of its type that can hold it. A decision gets its signature too."""
-        return self._append(upcast(data), attached, run, item, None)
+        return self._append(upcast(data), attached, run, item)
 
-    def extend(self, trail: Trail, data: D, attached: Attachable | None = None) -> Event[D]:
-        """Append an item's next event. The trail refuses one that is out of order, which undoes the whole commit."""
-        event = self._append(upcast(data), attached, trail.run, trail.seq, trail)
+    def extend(
+        self, trail: Trail, data: D, attached: Attachable | None = None, signed: DecisionSigned | None = None
+    ) -> Event[D]:
+        """Append an item's next event. The trail refuses one that is out of order, which undoes the whole commit.
+
+        `signed` is a decision's signature, if it was made elsewhere than with a key of this home.
+        """
+        event = self._append(upcast(data), attached, trail.run, trail.seq, trail, signed)
         trail.add(event)
         self._trails[trail.seq] = trail
         return event
 
     def _append(
-        self, data: D, attached: Attachable | None, run: int | None, item: int | None, trail: Trail | None
+        self,
+        data: D,
+        attached: Attachable | None,
+        run: int | None,
+        item: int | None,
+        trail: Trail | None = None,
+        signed: DecisionSigned | None = None,
     ) -> Event[D]:
         if data.has_attachment != (attached is not None):
             raise ValueError(f"a {data.type} event and its attachment do not go together")
@@ -162,7 +172,7 @@ class Commit:
             blind=next(self._blinds),
             attachment=None if attached is None else self._attach(data, attached),
         )
-        signature = self._signature(event, trail) if data.needs else None
+        signature = self._signature(event, trail, signed) if data.needs else None
         if signature and signature_seq(event) < event.seq:
             self.append(signature)
             event, signature = replace(event, seq=self.next_seq, prev=self.end.previous), None
@@ -181,7 +191,9 @@ class Commit:
         self._bytes += size
         return attachment.commitment_for(data)
 
-    def _signature(self, event: Event[Data], trail: Trail | None) -> DecisionSigned | None:
+    def _signature(
+        self, event: Event[Data], trail: Trail | None, given: DecisionSigned | None
+    ) -> DecisionSigned | None:
         """Return a decision's signature, if the ledger needs one. Refuses a decision that would have no effect."""
         if self._is_resetting and isinstance(event.data, LedgerForked):
             return None
@@ -191,9 +203,12 @@ class Commit:
             refuse_an_unexpected_roster(authority, event, self.log.trust)
         if not authority.needs_signature(event):
             return None
-        latest = next(each for each in reversed(trail.events) if each.type != ItemHeld.type) if trail else None
-        signature = sign_decision(self._home, authority, event, latest, self.end.origin)
-        problem = authority.conflict(trail, event) if trail else authority.roster.problem_with(event.data)
+        latest = trail.latest_for(event.actor, event.seq) if trail else None
+        signature = given or sign_decision(self._home, authority, event, latest, self.end.origin)
+        beside = cast("Event[DecisionSigned]", replace(event, seq=event.seq + 1, data=signature))
+        problem = authority.problem_with(event, beside, latest) if given else authority.roster.problem_with(event.data)
+        if trail and not problem:
+            problem = authority.conflict(trail, event)
         if problem:
             raise RefusedError(problem)
         self.is_signed = True

@@ -8,6 +8,7 @@ from ledger.judges.function import named_judge
 from ledger.judges.protocol import Answer, Failure
 from tests.support import samples
 from tests.support.forger import canonical
+from tests.support.passkey import SoftPasskey
 
 
 class Everything:
@@ -101,6 +102,9 @@ class Everything:
         ledger.require_reviewers(2)
         ledger.override("first", "MARKED-id-0", score=71, reason=self.marked("override"))
         Ledger(self.path, home=self.folder / "home", actor="rex").confirm("first", "MARKED-id-0")
+        rater = SoftPasskey()
+        ledger.add_person("ray", rater.text, role="rater")
+        rater.rate(ledger, "ray", ledger.rating_queue("first", n=3).seq, ledger.explain("first", "MARKED-id-0").seq, 50)
         ledger.remove_person("rex")
         forked = ledger.fork(reason=self.marked("fork"), reset_roster=True)
         ledger.trust(ledger.key().key, accept_forks=[forked.origin])

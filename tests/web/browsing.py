@@ -2,13 +2,15 @@
 
 import os
 import socket
+import subprocess
 import threading
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
 import uvicorn
 
-from tests.support.needs import missing
+from tests.support.needs import missing, tool
 
 
 @contextmanager
@@ -32,3 +34,39 @@ def serious_violations(page):
     found = page.evaluate("axe.run()")["violations"]
     serious = [each for each in found if each["impact"] in ("serious", "critical")]
     return {each["id"]: [node["html"] for node in each["nodes"]] for each in serious}
+
+
+def with_authenticator(page):
+    """Gives the page a virtual authenticator, which keeps passkeys and approves every request."""
+    session = page.context.new_cdp_session(page)
+    session.send("WebAuthn.enable")
+    abilities = {"hasResidentKey": True, "hasUserVerification": True, "isUserVerified": True}
+    session.send(
+        "WebAuthn.addVirtualAuthenticator", {"options": {"protocol": "ctap2", "transport": "internal", **abilities}}
+    )
+    return page
+
+
+@contextmanager
+def tls_proxy(upstream, name, folder):
+    """nginx on loopback, with a self-signed certificate for `name`. Gives the port."""
+    certificate = ["-x509", "-newkey", "rsa:2048", "-nodes", "-keyout", "key.pem", "-out", "cert.pem"]
+    subprocess.run(
+        [tool("openssl"), "req", *certificate, "-subj", f"/CN={name}"], cwd=folder, check=True, capture_output=True
+    )
+    temporary = "".join(f"{kind}_temp_path .;" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        port = listener.getsockname()[1]
+    Path(folder, "nginx.conf").write_text(f"""
+        daemon off; master_process off; pid nginx.pid; events {{}}
+        http {{ access_log off; {temporary} server {{
+            listen 127.0.0.1:{port} ssl; ssl_certificate cert.pem; ssl_certificate_key key.pem;
+            location / {{ proxy_pass {upstream}; proxy_set_header Host $http_host; }}
+        }} }}""")
+    with subprocess.Popen([tool("nginx", "/usr/sbin"), "-p", folder, "-c", "nginx.conf", "-e", "stderr"]) as proxy:
+        try:
+            while proxy.poll() is None and not Path(folder, "nginx.pid").exists():  # It is written once nginx listens.
+                time.sleep(0.01)
+            yield port
+        finally:
+            proxy.kill()

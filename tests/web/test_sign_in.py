@@ -10,8 +10,12 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from ledger.web.access import Access
+from ledger.web.app import viewer
 from tests.support.samples import score
 from tests.support.shell import start
+from tests.web.browsing import listening
+from tests.web.viewing import TOKEN
 
 
 @pytest.fixture(autouse=True)
@@ -88,3 +92,25 @@ def test_two_browsers_sign_in_and_another_port_learns_nothing(browser, neighbour
         first.wait_for_url(elsewhere)
         assert neighbour.seen
         assert not re.search("(?i)cookie|referer", "".join(neighbour.seen))
+
+
+def test_a_wrong_token_can_be_reloaded_and_signing_out_ends_the_session(ledger, page):
+    score(ledger, [90])
+    with listening(viewer(ledger, Access.of(token=TOKEN))) as port:
+        page.goto(f"http://127.0.0.1:{port}/runs")
+        page.get_by_label("Token").fill("a wrong one")
+        page.keyboard.press("Enter")
+        page.get_by_text("That is not the token.").wait_for()
+        assert page.reload().status == 401
+        page.goto(page.url)
+        assert page.get_by_role("alert").count() == 0
+        page.get_by_label("Token").fill(TOKEN)
+        page.keyboard.press("Enter")
+        page.wait_for_url("**/runs")
+
+        inside, cookies = page.url, page.context.cookies()
+        page.get_by_role("button", name="Sign out").click()
+        page.wait_for_url("**/sign-in")
+        assert page.context.cookies() == []
+        page.context.add_cookies(cookies)
+        assert page.goto(inside).status == 401

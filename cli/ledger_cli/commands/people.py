@@ -16,7 +16,8 @@ def _show(roster: "RosterStatus") -> None:
     if not roster.people:
         terminal.line("There is no roster, so all names are self-reported.")
         return
-    terminal.table(("name", "role", "key"), [(each.name, each.role, each.key) for each in roster.people])
+    rows = [(each.name, each.role, key) for each in roster.people for key in (each.key, each.passkey) if key]
+    terminal.table(("name", "role", "key"), rows)
     terminal.line()
     terminal.line(f"An override or a refusal takes {terminal.counted(roster.reviewers, 'reviewer')}.")
     if roster.lowered_by:
@@ -41,10 +42,13 @@ def key(settings: Settings, name: str) -> None:
 @people.command()
 @click.argument("name")
 @click.argument("vkey")
-@click.option("--role", required=True, type=click.Choice(["admin", "reviewer"]), help="What they may decide.")
+@click.option("--role", required=True, type=click.Choice(["admin", "reviewer", "rater"]), help="What they may do.")
 @verb
 def add(settings: Settings, name: str, vkey: str, role: str) -> None:
-    """Put a person on the roster. The first is an admin, who adds their own name."""
+    """Put a person on the roster. The first is an admin, who adds their own name.
+
+    VKEY is a key from `people key`, or a passkey from the viewer. A person may have one of each.
+    """
     settings.show(settings.ledger.add_person(name, vkey, role=role), _show)
 
 

@@ -15,7 +15,7 @@ from ledger_cli.verbs import Settings, verb
 
 @click.command()
 @click.argument("run", required=False)
-@click.option("--anchors", required=True, metavar="FILE", help="A table of id and human: numbers, or verdicts.")
+@click.option("--anchors", metavar="FILE", help="A table of id and human. [default: the ratings made in the viewer]")
 @click.option("--min", metavar="R", help="The least Pearson that passes. [default: 0.8]")
 @click.option("--seed", type=int, metavar="N", help="Of the bootstrap. [default: 0]")
 @click.option("--random-sample", is_flag=True, help="The rated items were drawn at random: correct the run's figures.")

@@ -78,15 +78,24 @@ def diff(settings: Settings, before: str, after: str, everything: bool, style: s
 @click.command()
 @click.argument("run", required=False)
 @click.option("--n", type=int, required=True, help="How many items.")
-@click.option("--seed", metavar="TEXT", help="Chosen by the auditor, after the run was closed. Optional with --sheet.")
+@click.option("--seed", metavar="TEXT", help="Chosen by the auditor, after the run was closed. Optional for rating.")
 @click.option("--sheet", metavar="FILE", help="Record the sample, and write it as a new .xlsx file to rate blind.")
+@click.option("--queue", is_flag=True, help="Record the sample, for raters to score blind in `serve --review`.")
+@click.option("--verdicts", is_flag=True, help="With --queue: raters pass or fail each item.")
 @verb
-def sample(settings: Settings, run: str | None, n: int, seed: str | None, sheet: str | None) -> None:
+def sample(
+    settings: Settings, run: str | None, n: int, seed: str | None, sheet: str | None, queue: bool, verdicts: bool
+) -> None:
     """Draw a random sample that the same seed draws again.
 
-    It shows each item's score, for an audit. With --sheet it shows none: people rate the sheet, and `ledger calibrate`
-    reads it back.
+    It shows each item's score, for an audit. With --sheet or --queue it shows none: people rate the items, and
+    `ledger calibrate` compares their ratings with the judge's.
     """
+    if (queue and sheet is not None) or (verdicts and not queue):
+        raise click.UsageError("Give either --sheet or --queue, and --verdicts only with --queue.")
+    if queue:
+        settings.show(settings.ledger.rating_queue(run, n=n, seed=seed, verdicts=verdicts), calibration.queue)
+        return
     if sheet is not None:
         settings.show(settings.ledger.rating_sheet(run, out=sheet, n=n, seed=seed), calibration.sheet)
         return

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from ledger_cli.terminal import counted, figure, heading, line, paragraph, table
 
 if TYPE_CHECKING:
-    from ledger.quality.calibration_model import Calibrated, Correlation, RatingSheet, VerdictAgreement
+    from ledger.quality.calibration_model import Calibrated, Correlation, RatingSheet, RecordedSample, VerdictAgreement
     from ledger.reading.calibration import CalibrationStatus
 
 _SHOWN = 5
@@ -99,6 +99,12 @@ def sheet(result: RatingSheet) -> None:
     paragraph(f"The sample is recorded as event {result.seq}. No erasure reaches the texts in the file.")
     line("Have people fill in the column human in every row, and then run:")
     line(f"  {shlex.join(['ledger', 'calibrate', result.run, '--anchors', result.file])}")
+
+
+def queue(result: RecordedSample) -> None:
+    paragraph(f"Queued {counted(result.n, 'item')} of run {result.run}. The sample is recorded as event {result.seq}.")
+    line("Raters find it in `ledger serve --review`. When they are done, run:")
+    line(f"  {shlex.join(['ledger', 'calibrate', result.run])}")
 
 
 def status(found: CalibrationStatus) -> str:

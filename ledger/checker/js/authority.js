@@ -9,6 +9,14 @@ const ADMIN_DECISIONS = [
   ...["witness.added", "witness.removed"],
 ];
 
+function rolesFor(type) {
+  if (type === "item.rated") return ["rater"];
+  if (REVIEWER_DECISIONS.includes(type)) return ["reviewer", "admin"];
+  return ADMIN_DECISIONS.includes(type) ? ["admin"] : null;
+}
+
+const parsePersonalKey = ({ scheme, key }) => (scheme === "webauthn" ? parsePasskey(key) : parseKey(key));
+
 class Roster {
   people = new Map();
   reviewers = 1;
@@ -25,21 +33,27 @@ class Roster {
     if (this.people.size === 0) {
       const isFirstAdmin = type === "person.added" && data.name === actor && data.role === "admin";
       ensure(isFirstAdmin, "the roster is empty");
-      return { name: actor, role: "admin", key: await parseKey(data.key) };
+      return { name: actor, role: "admin", keys: { [data.scheme]: await parsePersonalKey(data) } };
     }
     const person = this.people.get(actor);
     ensure(person, `${actor} is not on the roster`);
-    ensure(person.role === "admin" || REVIEWER_DECISIONS.includes(type), `${actor} is no admin`);
+    ensure(rolesFor(type).includes(person.role), `${actor} is no ${rolesFor(type)[0]}`);
     return person;
   }
 
-  async add({ name, role, key: text }) {
-    const key = await parseKey(text);
-    const folded = foldCase(name);
-    ensure(![...this.people.keys()].map(foldCase).includes(folded), "that name is on the roster");
+  /** Add a person, or their key of the other scheme. `key` is the one that they joined with. */
+  async add({ name, role, scheme, key: text }) {
+    const key = await parsePersonalKey({ scheme, key: text });
+    const known = this.people.get(name);
+    if (known && !known.keys[scheme]) {
+      ensure(known.role === role, "a second key cannot change a role");
+    } else {
+      ensure(![...this.people.keys()].map(foldCase).includes(foldCase(name)), "that name is on the roster");
+      ensure(role !== "admin" || scheme === "ed25519", "an admin's first key is a passkey");
+    }
     ensure((this.#nameOfKey.get(key.encoded) ?? name) === name, "that key has had another name");
     this.#nameOfKey.set(key.encoded, name);
-    this.people.set(name, { name, role, key });
+    this.people.set(name, { name, role, key: known?.key ?? key, keys: { ...known?.keys, [scheme]: key } });
     this.firstAdmin ??= this.people.get(name);
   }
 
@@ -67,8 +81,13 @@ class Roster {
 class Decisions {
   standing = [];
   waiting = null;
-  /** The item's last event so far, other than `item.held`. */
-  latest = null;
+  /** The item's events so far, other than `item.held`. */
+  events = [];
+
+  /** Return the last event that is not another person's rating. */
+  latestFor(actor) {
+    return this.events.findLast((event) => event.type !== "item.rated" || event.actor === actor);
+  }
 
   get openAppeals() {
     return this.standing.slice(this.standing.findLastIndex((event) => event.type !== "score.contested") + 1);
@@ -112,7 +131,11 @@ class Decisions {
 async function ensurePersonSigned(log, event, origin, latest) {
   const signed = log.at(event.type === "key.rotated" ? event.seq - 1 : event.seq + 1);
   ensure(signed?.type === "decision.signed", "it has no signature");
-  const { size, head, signature } = signed.data;
+  const { scheme, size, head, signature, assertion } = signed.data;
+  const key = event.signer.keys[scheme];
+  ensure(key && (scheme === "webauthn") === (assertion !== null), `${event.actor} has no key of that scheme`);
+  ensure(scheme === "ed25519" || latest, "a passkey signs only an item's decisions and ratings");
+  event.isByPasskey = scheme === "webauthn";
   const first = signed.seq < event.seq ? signed : event;
   const isFresh = size === first.seq && head === first.prev;
   const isEarlier = latest && latest.seq < size && size < first.seq && (log.at(size - 1)?.hash ?? head) === head;
@@ -126,7 +149,7 @@ async function ensurePersonSigned(log, event, origin, latest) {
     canonical([event.type, event.v, event.actor, event.run, event.item, event.attachment]),
     canonical(event.stored),
   ];
-  const isTrue = await event.signer.key.verify(fromHex(signature), `${lines.join("\n")}\n`);
+  const isTrue = await key.verify(fromHex(signature), `${lines.join("\n")}\n`, assertion);
   ensure(isTrue, `the signature is not ${event.actor}'s, or is of something else`);
 }
 
@@ -157,12 +180,13 @@ class AuthorityReplay {
       this.unauthorised.set(event.seq, error.message);
     }
     if (event.type === "ledger.forked") this.origin = event.data.origin;
-    if (decisions && event.type !== "item.held") decisions.latest = event;
+    if (decisions && event.type !== "item.held") decisions.events.push(event);
   }
 
   #isMisplaced({ type, seq, item: itemSeq }) {
     const item = this.items.get(itemSeq);
     if (type === "contest.refused") return !this.hasStarted && item.decisions.openAppeals.length === 0;
+    if (type === "item.rated") return !this.hasStarted || item.ofType("score.finalized").length === 0;
     if (type !== "decision.confirmed") return false;
     const [first] = item.ofType("score.contested", ...ITEM_DECISIONS);
     return !this.hasStarted || first.seq === seq;
@@ -182,7 +206,7 @@ class AuthorityReplay {
       return;
     }
     if (type === "score.contested") decisions.standing.push(event);
-    if (!REVIEWER_DECISIONS.includes(type) && !ADMIN_DECISIONS.includes(type)) return;
+    if (!rolesFor(type)) return;
     if (this.#isReset(seq + 1)) return;
     if (!this.hasStarted && !ROSTER_DECISIONS.includes(type)) {
       decisions?.standing.push(event);
@@ -190,7 +214,7 @@ class AuthorityReplay {
     }
 
     event.signer = await this.roster.signer(event);
-    await ensurePersonSigned(this.log, event, this.origin, decisions?.latest ?? null);
+    await ensurePersonSigned(this.log, event, this.origin, decisions?.latestFor(event.actor) ?? null);
     if (ITEM_DECISIONS.includes(type)) decisions.decide(event, this.roster);
     ensure(type !== "override.dropped" || this.roster.reviewers === 1, "two reviewers are required");
     if (type === "person.added") await this.roster.add(data);
@@ -214,6 +238,9 @@ async function checkAuthority({ log, seal, items }, adminKey, acceptedForks, rep
     report.fault("authority", seq, `The roster was reset at the fork ${origin}, which you have not accepted.`);
   }
 
+  if (log.events.some((event) => event.isByPasskey)) {
+    report.notChecked.add("What a person saw as they used a passkey. The viewer's server chose what it signed.");
+  }
   report.firstAdmin = replay.roster.firstAdmin;
   const count = log.ofType(...ROSTER_DECISIONS, "roster.reset").length;
   ensure(count === seal.event.data.roster_events, "The bundle does not have the roster events that its export counts.");

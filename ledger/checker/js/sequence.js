@@ -14,6 +14,7 @@ const EVENT_LETTERS = {
   "score.overridden": "A",
   "contest.refused": "A",
   "decision.confirmed": "A",
+  "item.rated": "A",
   "item.erased": "E",
 };
 const JUDGING_ORDER = /^S(Q(R(VD*)?)?)*(C?G*OA*E?)?$/;

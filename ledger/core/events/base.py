@@ -43,7 +43,7 @@ Blind = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{32}$")]
 Name = Annotated[str, StringConstraints(pattern=r"^[^\x00-\x1f\x7f-\x9f]+$", max_length=NAME_CHARACTERS)]
 Time = Annotated[str, StringConstraints(pattern=rf"^{_DATE}T([01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9]\.[0-9]{{3}}Z$")]
 
-PersonRole = Literal["reviewer", "admin"]
+PersonRole = Literal["rater", "reviewer", "admin"]
 
 _NAME = re.compile(rf"[^\x00-\x1f\x7f-\x9f\ud800-\udfff]{{1,{NAME_CHARACTERS}}}")
 
@@ -84,7 +84,7 @@ class Data(Part):
     belongs_to: ClassVar[Literal["ledger", "run", "item"]] = "ledger"
     """Whether the event has neither `run` nor `item`, `run` alone, or both."""
     needs: ClassVar[PersonRole | None] = None
-    """If it is a decision: the least role of the person who must sign it, once the ledger has a roster."""
+    """If it is a decision: the role of the person who must sign it, once the ledger has a roster."""
     added: ClassVar[Mapping[str, object]] = {}
     """The fields that version 1 lacks, each with the value that it has in an event from before it was added."""
 

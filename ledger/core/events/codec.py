@@ -74,6 +74,7 @@ EVENT_TYPES: dict[tuple[str, int], type[Data]] = {
     ("witness.removed", 1): witnesses.WitnessRemoved,
     ("rubric.reviewed", 1): quality.RubricReviewed,
     ("sample.drawn", 1): quality.SampleDrawn,
+    ("item.rated", 1): quality.ItemRated,
     ("judge.calibrated", 1): quality.JudgeCalibratedV1,
     ("judge.calibrated", 2): quality.JudgeCalibrated,
 }

@@ -1,17 +1,19 @@
 """Events that say who may decide, and who did. The log's key cannot show that, since every writer holds it."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, StringConstraints
+from pydantic import Field, StringConstraints, model_validator
 
-from ledger.core.events.base import Attached, Count, Data, Digest, Name, PersonRole, Seq
-from ledger.core.events.identity import Key
+from ledger.core.events.base import Attached, Count, Data, Digest, Name, Part, PersonRole, Seq
+from ledger.core.log.note import VerifierKey
+from ledger.core.log.passkey import Passkey
 
-Scheme = Literal["ed25519"]
+Scheme = Literal["ed25519", "webauthn"]
+Hex = Annotated[str, StringConstraints(pattern=r"^([0-9a-f]{2})+$", max_length=4096)]
 
 
 class PersonAdded(Data):
-    """A person joins the roster. The first is an admin, who signs their own entry."""
+    """A person joins the roster, or gets a key of the other scheme. The first is an admin, who signs their entry."""
 
     type = "person.added"
     needs = "admin"
@@ -19,7 +21,19 @@ class PersonAdded(Data):
     name: Name
     role: PersonRole
     scheme: Scheme
-    key: Key = Field(description="The verifier key of their personal key.")
+    key: str = Field(max_length=1100, description="The verifier key of their personal key, or their passkey.")
+
+    @property
+    def public_key(self) -> VerifierKey | Passkey:
+        if self.scheme == "webauthn":
+            return Passkey.parse(self.key)
+        return VerifierKey.parse(self.key)
+
+    @model_validator(mode="after")
+    def _has_a_key_of_its_scheme(self) -> Self:
+        if str(self.public_key) != self.key:
+            raise ValueError("the key is not in its standard spelling")
+        return self
 
 
 class PersonRemoved(Data):
@@ -55,6 +69,13 @@ class DecisionVoided(Attached):
     event: Seq
 
 
+class Assertion(Part):
+    """What a passkey signs in place of the message. The client data holds the message's hash."""
+
+    authenticator_data: Hex
+    client_data: Hex
+
+
 class DecisionSigned(Data):
     """A person's signature of the decision just before it. That of a key rotation comes just before the rotation."""
 
@@ -63,7 +84,17 @@ class DecisionSigned(Data):
     scheme: Scheme
     size: Count = Field(description="The size of the log as the person saw it.")
     head: Digest = Field(description="The hash of that log's last event, which commits to all before it.")
-    signature: Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{128}$")]
+    signature: Hex
+    assertion: Assertion | None = Field(description="Null unless the scheme is `webauthn`.")
+
+    def is_by(self, key: VerifierKey | Passkey, message: bytes) -> bool:
+        signature, assertion = bytes.fromhex(self.signature), self.assertion
+        if isinstance(key, VerifierKey):
+            return assertion is None and key.has_signed(message, signature)
+        if assertion is None:
+            return False
+        authenticator_data, client_data = map(bytes.fromhex, (assertion.authenticator_data, assertion.client_data))
+        return key.has_signed(message, signature, authenticator_data, client_data)
 
 
 class DecisionConfirmed(Data):

@@ -6,7 +6,7 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, Field
 
-from ledger.core.events.base import Attached, Count, Data, Name, Part, Seq
+from ledger.core.events.base import Attached, Count, Data, Name, Part, Points, Seq
 from ledger.core.log.canonical import canonical
 from ledger_scoring.common.exact import Exact, round_half_up
 from ledger_scoring.common.terms import RubricId
@@ -68,6 +68,18 @@ class SampleDrawn(Data):
 
     seed: Name
     size: Annotated[Count, Field(ge=1)]
+    queue: Literal["numbers", "verdicts"] | None = Field(description="What the viewer asks for; null for a sheet.")
+
+
+class ItemRated(Data):
+    """A rater, who cannot see the judge's scores in the viewer, rates an item. It replaces their earlier rating."""
+
+    type = "item.rated"
+    needs = "rater"
+    belongs_to = "item"
+
+    sample: Seq = Field(description="The `sample.drawn` event. The rating counts only if the item is in that sample.")
+    rating: Points = Field(description="A score. In a queue of verdicts, a pass is 1 and a fail is 0.")
 
 
 class Confusion(Part):
@@ -121,12 +133,13 @@ class JudgeCalibrated(JudgeCalibratedV1):
     """A closed run's scores were compared with people's. The anchors, and each criterion's figures, are attached."""
 
     v = 2
-    added: ClassVar = {"rated": None, "confusion": None, "sample": None, "random_sample": False}
+    added: ClassVar = {"rated": None, "confusion": None, "sample": None, "random_sample": False, "queue": None}
 
     rated: RatingKind | None = Field(description="What people gave. Null in version 1, where Pearson alone decides.")
     confusion: Confusion | None = Field(description="Null if people gave numbers on a scale of their own.")
     sample: Seq | None = Field(description="The `sample.drawn` event whose items are exactly the rated ones.")
     random_sample: bool = Field(description="Whether the rated items were drawn at random. It is self-reported.")
+    queue: Seq | None = Field(description="The `sample.drawn` event whose signed ratings are the anchors, all of them.")
 
     @property
     def is_of_verdicts(self) -> bool:

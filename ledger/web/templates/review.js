@@ -1,0 +1,53 @@
+// Passkeys. A form with `data-ceremony` is sent to its action, which answers with WebAuthn's options. The passkey's
+// answer then goes to `data-finish`, with the form's fields again.
+
+const CEREMONIES = {
+  create: (options) => navigator.credentials.create({ publicKey: PublicKeyCredential.parseCreationOptionsFromJSON(options) }),
+  get: (options) => navigator.credentials.get({ publicKey: PublicKeyCredential.parseRequestOptionsFromJSON(options) }),
+};
+
+async function post(url, fields) {
+  const response = await fetch(url, { method: "POST", body: fields, headers: { Accept: "application/json" } });
+  const answer = await response.json();
+  if (!response.ok) throw new Error(answer.problem.detail);
+  return answer;
+}
+
+async function runCeremony(form, fields) {
+  if (!window.PublicKeyCredential?.parseRequestOptionsFromJSON) {
+    throw new Error("passkeys need HTTPS or localhost, and a browser of 2025 or later");
+  }
+  const options = await post(form.action, fields);
+  const credential = await CEREMONIES[form.dataset.ceremony](options);
+  fields.set("credential", JSON.stringify(credential));
+  return post(form.dataset.finish, fields);
+}
+
+function show(element, text) {
+  element.querySelector("[data-text]").textContent = text;
+  element.hidden = false;
+  element.focus();
+}
+
+function sentenceFor(error) {
+  if (error.name === "NotAllowedError") return "The passkey was not used, so nothing has changed.";
+  return `${error.message[0].toUpperCase()}${error.message.slice(1).replace(/\.$/, "")}.`;
+}
+
+for (const form of document.querySelectorAll("form[data-ceremony]")) {
+  form.addEventListener("submit", async (event) => {
+    event.preventDefault();
+    if (form.ariaBusy === "true") return;
+    form.ariaBusy = "true";
+    const problem = form.querySelector("[role=alert]");
+    problem.hidden = true;
+    try {
+      const answer = await runCeremony(form, new URLSearchParams(new FormData(form, event.submitter)));
+      if (answer.next) location.assign(answer.next);
+      else show(document.querySelector("#made"), answer.show);
+    } catch (error) {
+      show(problem, sentenceFor(error));
+    }
+    form.ariaBusy = "false";
+  });
+}

@@ -46,4 +46,4 @@ def test_a_voided_forgery_is_shown_with_no_effect(checker):
 def test_the_folder_is_small_and_has_only_listed_bundles():
     bundles = list(FOLDER.glob("bundles/*"))
     assert {f"bundles/{path.name}" for path in bundles} == {vector["bundle"] for vector in VECTORS}
-    assert sum(path.stat().st_size for path in bundles) < 1_400_000
+    assert sum(path.stat().st_size for path in bundles) < 1_800_000

@@ -27,6 +27,7 @@ TEXTS = [
     *(character * length for character in (WIDE, "\x01") for length in (64, 200, 300, 400)),
     *(f"{sign}0.{'1' * digits}" for sign in ("", "-") for digits in range(1, 60)),
     f"{10**4000 - 2}/{10**4000 - 1}",
+    "f" * 4096,
     "f" * 128,
     "f" * 64,
     "f" * 32,
@@ -90,6 +91,8 @@ def variants(name, data):
     if name == ScoreFinalized.type:  # Criteria, categories and caps share the entries of one rubric.
         lists = (("criteria", "critical_failed"), ("categories",), ("caps",))
         return [data | {key: [] for other in lists if other is not kept for key in other} for kept in lists]
+    if name == "person.added":
+        return [data | {"scheme": "ed25519", "key": str(SigningKey(WIDE * 1046, bytes(32)).verifier)}]
     if name == "export.created":
         return [data | {"selection": "run"}, data | {"selection": "subject", "run": None}]
     return [data]

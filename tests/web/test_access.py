@@ -52,7 +52,7 @@ def test_nothing_is_shown_without_the_token(guarded):
 
 def test_signing_in_sets_a_cookie_that_is_not_the_token(guarded):
     assert guarded.post("/sign-in", data={"token": "wrong"}).status_code == 401
-    assert guarded.post("/sign-in", data={"token": "x" * 20_000}).status_code == 413
+    assert guarded.post("/sign-in", data={"token": "x" * 300_000}).status_code == 413
     assert not guarded.cookies
     response = guarded.post("/sign-in", data={"token": f" {TOKEN}\n", "next": "/runs?limit=1"})
     prefix, _, query = response.headers["location"].partition("/runs")

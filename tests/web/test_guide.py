@@ -11,7 +11,10 @@ import pytest
 
 from tests.support.docs import blocks, start_shell, text
 from tests.support.needs import tool
+from tests.support.passkey import SoftPasskey
+from tests.support.roster import add_passkey, start_roster
 from tests.support.samples import score
+from tests.support.shell import cli
 from tests.web.viewing import TOKEN, viewing
 
 PAGE = "docs/viewer.md"
@@ -63,3 +66,18 @@ def test_each_path_is_listed(ledger):
     rows = re.findall(r"^\| (`/.*?) \|", text(PAGE), re.MULTILINE)
     listed = {f"/api{path}" for row in rows for path in re.findall(r"`([^`?]+)[^`]*`", row)}
     assert listed == {re.sub(r"{\w+}", "SEQ", path) for path in paths}
+
+
+def test_the_review_guide_adds_a_person_and_calibrates_from_a_queue(ledger):
+    serve, add, rate = blocks("docs/review.md")
+    score(ledger, [10, 90], name="grants")
+    start_roster()
+    cli(*add.replace("MFkwEwYH...", SoftPasskey().text.split(":")[2]).split()[1:])
+    ray, (draw, calibrate) = add_passkey("ray", "rater"), (line.split()[1:] for line in rate.splitlines())
+    queue = cli(*draw, "--json").json
+    ray.rate(ledger, "ray", queue["seq"], next(ledger.scores("grants")).seq, 15)
+    assert cli(*calibrate, "--json", expect=1).json["n"] == 1
+    with start_shell(ON_A_FREE_PORT + serve) as process:
+        url = json.loads(process.stdout.readline())["url"]
+        process.kill()
+    assert url.startswith("http://localhost:")

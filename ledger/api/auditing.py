@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import os
+import time
 from collections.abc import Iterable
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -52,10 +53,10 @@ def _with_witness_policy(trust: Trust, path: PathLike | None, since: datetime | 
 
 def _posix_time(given: datetime | str) -> int:
     try:
-        time = datetime.fromisoformat(given) if isinstance(given, str) else given
+        moment = datetime.fromisoformat(given) if isinstance(given, str) else given
     except ValueError:
         raise InputError("--witnessed-since takes a date or a time, such as 2026-03-31T12:00:00Z") from None
-    return math.floor(time.replace(tzinfo=time.tzinfo or UTC).timestamp())
+    return math.floor(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
 
 
 def _asking_witnesses(trust: Trust, store: IndexedStore) -> Trust:
@@ -95,7 +96,9 @@ class Auditing(Verbs):
         workers: int | None = None,
         scheduler: str | None = None,
     ) -> Verification:
-        """Runs every check, and changes nothing. Damage is reported in the result, and never raised.
+        """Runs every check, and never changes the ledger. Damage is reported in the result, and never raised.
+
+        A full verification that passes ends the viewer's warning of an earlier one that failed.
 
         Args:
             checkpoints: Held outside the ledger; the log must extend each.
@@ -120,19 +123,23 @@ class Auditing(Verbs):
         roots = roots_from(timestamp_roots)
         if roots:
             trust = replace(trust, attested_time=partial(attested_time, roots=roots))
+        started = time.time()
         try:
             bundle = connector.bundle()
             if bundle:
                 executor.require_this_machine()
-                return bundle.verify(connector.home.extend_trust(trust, bundle.store, None), strict=strict)
+                result = bundle.verify(connector.home.extend_trust(trust, bundle.store, None), strict=strict)
+            else:
+                from ledger.audit.database import verify_database
 
-            from ledger.audit.database import verify_database
-
-            with connector.database(of_any_revision=True) as store:
-                trust = connector.home.extend_trust(trust, store, store.location)
-                return verify_database(store, _asking_witnesses(trust, store), executor, earlier, strict=strict)
+                with connector.database(of_any_revision=True) as store:
+                    trust = connector.home.extend_trust(trust, store, store.location)
+                    result = verify_database(store, _asking_witnesses(trust, store), executor, earlier, strict=strict)
         except (DamagedError, UnverifiableError) as error:
             return Verification.of_error(error)
+        if result.ok and (bundle or earlier is None):
+            connector.home.clear_failure(connector.location, noted_before=started)
+        return result
 
     def replay(self, run: str | None = None, *, workers: int | None = None, scheduler: str | None = None) -> Replay:
         """Computes a run again from its events and compares. It writes nothing; `rescore` makes a new run."""

@@ -76,7 +76,8 @@ class Reading(Verbs):
         self, run: str | None, item: str, *, response: PathLike | None = None, encoding: str = "utf-8"
     ) -> Explanation:
         """Why an item has its score. `response` is a file to compare with the response that was scored."""
-        from ledger.reading.explanation import explain, other_scores
+        from ledger.reading.explanation import explain
+        from ledger.reading.other_runs import other_scores
 
         with self.connector.log() as log:
             dossier, matches = item_named(log, run_named(log, run), item), None

@@ -45,9 +45,11 @@ class BundleContents:
                 self.rubrics.add(data.rubric)
             elif name == ItemErased.type and isinstance(data := decode(row).data, ItemErased):
                 self.erased[data.erasure] += 1
+                if item in self.appealed:
+                    self.appealed[item] = False
         if log.authority.start is not None:  # Under a roster, not every answer counts.
             for dossier in log.dossiers(list(self.appealed)):
-                self.appealed[dossier.trail.seq] = dossier.trail.contested
+                self.appealed[dossier.trail.seq] = dossier.trail.contested and not dossier.trail.erased
 
     def seqs(self) -> Iterator[int]:
         return (seq for run in sorted(self.items) for seq in self.items[run])

@@ -4,14 +4,13 @@ It is given only once the score has been computed again and found to hold. Any t
 and must be shown as text.
 """
 
-from collections import deque
 from typing import Literal
 
 from pydantic import Field
 
 from ledger.core.dossier import Dossier
 from ledger.core.events.attachments import Reason
-from ledger.core.events.governance import ContestRefused, ScoreContested, ScoreOverridden
+from ledger.core.events.governance import ContestRefused, ErasureOpened, ScoreContested, ScoreOverridden
 from ledger.core.trail import Appeal, Trail
 from ledger.core.verify import recompute_items
 from ledger.reading.conversation import ConversationPart, conversation_parts
@@ -19,19 +18,22 @@ from ledger.reading.explanation_lines import (
     CapLine,
     CriterionLine,
     DeductionLine,
+    DeductionTotal,
     ExplanationLines,
     Step,
+    deduction_total,
     earlier_override,
     verdict_line,
     why_no_score,
     why_this_score,
 )
 from ledger.reading.members import Disagreement, MemberLine, disagreements, member_lines
+from ledger.reading.other_runs import OtherScore
 from ledger.reading.overrides import EarlierOverrides
 from ledger.reading.proved import ProvedLog
 from ledger.reading.records import Record, SignedBy, signature_note
 from ledger.reading.replies import Attempt
-from ledger.result import Number, Result, number, number_or_none
+from ledger.result import Number, Result, number
 
 Effect = Literal["counts", "awaiting", "replaced", "unauthorised"]
 
@@ -49,14 +51,15 @@ class AppealLine(Result):
     passed: bool | None
 
 
-class OtherScore(Result):
-    run: str
-    seq: int = Field(description="Its `item.submitted` event.")
-    rubric: str
-    status: str
-    final: Number | None
-    passed: bool | None
-    same_text: bool = Field(description="False if that run scored another response under this id.")
+class ErasureLine(Result):
+    seq: int = Field(description="Its `erasure.opened` event.")
+    actor: str
+    signed_by: SignedBy
+    at: str
+    selected_by: str = Field(description="`subject`, `run`, `item`, `expiry` or `fork`.")
+    exception: bool = Field(description="Whether it set the least retention period aside.")
+    exception_reason: str | None
+    account: list[str] = Field(description="All of this, in a few sentences.")
 
 
 class EventLine(Result):
@@ -69,11 +72,12 @@ class EventLine(Result):
 class Explanation(Record):
     """A record, with the path from the reply to the number."""
 
-    verdict: str = Field(description="The outcome, in one line.")
+    verdict: str = Field(description="The outcome that stands, in one line.")
     because: list[str] = Field(description="Why, in a few sentences.")
     pass_threshold: Number
     criterion_lines: list[CriterionLine]
     deduction_lines: list[DeductionLine]
+    deduction_total: DeductionTotal
     cap_lines: list[CapLine]
     steps: list[Step]
     attempts: list[Attempt] = Field(description="A panel's are in `member_lines`.")
@@ -81,6 +85,8 @@ class Explanation(Record):
     disagreements: list[Disagreement]
     judge_explanation: str | None
     appeals: list[AppealLine]
+    unanswered: str | None = Field(description="If the latest appeal has no answer, whether it can still get one.")
+    erasure: ErasureLine | None
     texts: dict[str, str] = Field(description="The item's fields that the judge saw, by name.")
     conversation: list[ConversationPart] = Field(description="If it is one, it replaces the prompt and the response.")
     system_prompt: str | None = Field(description="The exact messages that the judge was sent.")
@@ -97,6 +103,13 @@ _APPEALS: dict[str, Literal["contested", "overridden", "refused"]] = {
     ScoreContested.type: "contested",
     ScoreOverridden.type: "overridden",
     ContestRefused.type: "refused",
+}
+_ERASED_BECAUSE = {
+    "subject": "It was selected by its subject, the person that it concerns.",
+    "run": "It was selected with all the items of a run.",
+    "item": "It was selected by its id.",
+    "expiry": "It was selected because it had expired under the retention policy.",
+    "fork": "It had been erased before, and a fork of the ledger repeated that erasure.",
 }
 
 
@@ -139,6 +152,7 @@ def explain(log: ProvedLog, dossier: Dossier, overrides: EarlierOverrides | None
         pass_threshold=number(threshold),
         criterion_lines=criteria,
         deduction_lines=lines.deductions(),
+        deduction_total=deduction_total(record.deductions, dossier.rubric.terms),
         cap_lines=caps,
         steps=lines.steps(),
         attempts=[] if members else attempts,
@@ -146,6 +160,8 @@ def explain(log: ProvedLog, dossier: Dossier, overrides: EarlierOverrides | None
         disagreements=disagreements(dossier, members),
         judge_explanation=lines.reply.explanation if lines.reply else None,
         appeals=[_appeal(log, trail, event, erased=record.erased) for event in trail.appeals],
+        unanswered=_unanswered(record),
+        erasure=_erasure(log, dossier),
         texts={name: value for name in fields if item and (value := item.field(name))},
         conversation=conversation_parts(dossier),
         system_prompt=prompt.system if prompt else None,
@@ -187,26 +203,39 @@ def _appeal(log: ProvedLog, trail: Trail, event: Appeal, *, erased: bool) -> App
     )
 
 
-def other_scores(log: ProvedLog, dossier: Dossier, *, latest: int | None = None) -> list[OtherScore]:
-    """The item in other runs: those that cite it, and those that have an item of the same id."""
-    trail, text = dossier.trail, dossier.text
-    if log.scope.kind == "run":
-        return []
-    seqs = (
-        log.store.lookups().items_named(text.id, log.size)
-        if text
-        else log.store.lookups().items_from(trail.origin, log.size)
-    )
-    return [
-        OtherScore(
-            run=other.run.name,
-            seq=other.trail.seq,
-            rubric=other.rubric.name,
-            status=other.trail.status,
-            final=number_or_none(other.trail.score.final if other.trail.score else None),
-            passed=other.trail.score.passed if other.trail.score else None,
-            same_text=other.same_text_as(dossier),
-        )
-        for other in log.dossiers(deque((seq for seq in seqs if seq != trail.seq), latest))
-        if other.label == dossier.label
+def _unanswered(record: Record) -> str | None:
+    if not record.contested:
+        return None
+    if record.erased:
+        return "The item was erased before this appeal was answered. That closed it: an erased item takes no decision."
+    return "This appeal has no answer yet."
+
+
+def _erasure(log: ProvedLog, dossier: Dossier) -> ErasureLine | None:
+    """Say who erased the item's text, when and on what ground. A run's bundle may lack a cited item's erasure."""
+    erased = dossier.trail.erasure or dossier.origin.erasure
+    if erased is None or not log.has_event(erased.data.erasure):
+        return None
+    event = log.event(erased.data.erasure, ErasureOpened)
+    signed_by = log.authority.signed_by(event)
+    note = signature_note(signed_by) if log.authority.has_effect(event) else "UNAUTHORISED"
+    account = [
+        f"Erased by {event.actor} on {event.at[:10]} at {event.at[11:16]} UTC (event {event.seq}; {note}).",
+        _ERASED_BECAUSE[event.data.by],
     ]
+    why = log.content(event, Reason) if event.data.exception else None
+    if why:
+        account.append(f'It was an exception to the retention period: "{why.reason}"')
+    elif event.data.exception:
+        account.append("It was an exception to the retention period. The reason for the exception is not held here.")
+    account.append("The reason for the erasure is only on its receipt, since it may name the person.")
+    return ErasureLine(
+        seq=event.seq,
+        actor=event.actor,
+        signed_by=signed_by,
+        at=event.at,
+        selected_by=event.data.by,
+        exception=event.data.exception,
+        exception_reason=why.reason if why else None,
+        account=account,
+    )

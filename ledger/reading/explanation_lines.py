@@ -1,5 +1,6 @@
 """The parts of an explanation: each criterion, deduction, cap and step, and the outcome's causes as sentences."""
 
+from collections.abc import Sequence
 from fractions import Fraction
 from functools import cached_property
 from typing import Literal
@@ -16,7 +17,7 @@ from ledger.reading.replies import Attempt, JudgeReplies
 from ledger.result import Number, Result, number, number_or_none
 from ledger_scoring.common.exact import ZERO, round_half_up, write_exact
 from ledger_scoring.common.results import CheckResults, Reply
-from ledger_scoring.common.terms import CapTerms, CriterionTerms
+from ledger_scoring.common.terms import CapTerms, CriterionTerms, Terms
 
 
 class CriterionLine(Result):
@@ -40,6 +41,20 @@ class DeductionLine(DeductionRecord):
     ruling: str = Field(description="What the quote check decided, and why.")
     seq: int | None = Field(description="Its `gate.decided` event. Null among a member's own findings.")
     member: str | None = Field(None, description="In a panel, the run of the member that it is from.")
+
+
+class CategoryOverMaximum(Result):
+    category: str
+    points: Number = Field(description="The sum of its verified deductions.")
+    maximum: Number = Field(description="What they cost instead.")
+    excess: Number
+
+
+class DeductionTotal(Result):
+    """How a list of deductions adds up."""
+
+    over_maximum: list[CategoryOverMaximum]
+    cost: Number
 
 
 class CapLine(ActiveCap):
@@ -205,7 +220,9 @@ class ExplanationLines:
         if score.applied_cap:
             label = f"Cap {score.applied_cap}"
             steps.append(Step(kind="cap", label=label, before=number(value), after=number(score.capped)))
-        label = "Final score" if score.final == score.capped else "Final score, rounded half up"
+        label = "The engine's score" if self._record.override else "Final score"
+        if score.final != score.capped:
+            label += ", rounded half up"
         return [*steps, Step(kind="final", label=label, before=number(score.capped), after=number(score.final))]
 
 
@@ -214,6 +231,24 @@ def deduction_line(deduction: DeductionRecord, reply: Reply | None, index: int) 
     quoted = reply.deductions[index] if reply else None
     words = quoted._asdict() if quoted else {"quote": None, "reason": None}
     return DeductionLine(**vars(deduction) | words, ruling=_ruling(deduction), seq=None)
+
+
+def deduction_total(deductions: Sequence[DeductionRecord], terms: Terms) -> DeductionTotal:
+    """Add deductions up, with each category held to its maximum."""
+    over_maximum, cost = [], ZERO
+    for category in terms.deductions:
+        points = sum((Fraction(str(each.points)) for each in deductions if each.category == category.id), ZERO)
+        cost += min(points, category.max)
+        if points > category.max:
+            over_maximum.append(
+                CategoryOverMaximum(
+                    category=category.id,
+                    points=number(points),
+                    maximum=number(category.max),
+                    excess=number(points - category.max),
+                )
+            )
+    return DeductionTotal(over_maximum=over_maximum, cost=number(cost))
 
 
 def _ruling(deduction: DeductionRecord) -> str:
@@ -230,14 +265,20 @@ def shown(value: Fraction | float) -> str:
 
 
 def verdict_line(record: Record, threshold: Fraction) -> str:
-    if record.final is None:
-        machine = "No score yet: pending" if record.status == "pending" else "No score"
+    """Say which outcome stands, and then what it took the place of and what may yet change it."""
+    if record.effective_final is None:
+        outcome = "No score yet: pending" if record.status == "pending" else "No score"
     else:
-        machine = f"Score {record.final} of 100, {_passed(record.passed)} (pass mark {shown(threshold)})"
-    sentences = [f"{machine}."]
+        verdict = _passed(record.effective_passed)
+        outcome = f"Score {record.effective_final} of 100, {verdict} (pass mark {shown(threshold)})"
+    sentences = [f"{outcome}."]
     if record.override:
-        given = record.override
-        sentences.append(f"Overridden to {given.final}, {_passed(given.passed)}, by {given.actor}.")
+        sentences.append(f"Overridden by {record.override.actor}; the engine gave {record.engine_outcome}.")
+        critical = ", ".join(record.critical_failed)
+        if record.critical_set_aside:
+            sentences.append(f"The override sets aside the critical failure on {critical}.")
+        elif critical and Fraction(str(record.override.final)) >= threshold:
+            sentences.append(f"The critical failure on {critical} still stands.")
     if record.awaiting:
         sentences.append(record.awaiting.summary)
     if record.override_left_behind:
@@ -287,7 +328,13 @@ def why_this_score(dossier: Dossier, score: ScoreFinalized, record: Record, caps
         left = shown(max(score.weighted - score.deducted, Fraction(0)))
         faults = "One quoted fault takes" if verified == 1 else f"{verified} quoted faults take"
         sentences.append(f"{faults} off {shown(score.deducted)}, which leaves {left}.")
-    if dropped := len(record.deductions) - verified:
+    for over in deduction_total(record.deductions, dossier.rubric.terms).over_maximum:
+        sentences.append(
+            f"The deductions for {over.category} come to {shown(over.points)}, "
+            f"but the rubric takes off at most {shown(over.maximum)} for it."
+        )
+    dropped = len(record.deductions) - verified
+    if dropped:
         sentences.append(f"The quote check dropped {dropped} of the judge's deductions, at no cost to the score.")
     if score.passed_on_dropped:
         sentences.append("The item would have failed had the dropped quotes counted.")
@@ -298,8 +345,9 @@ def why_this_score(dossier: Dossier, score: ScoreFinalized, record: Record, caps
             sentences.append(f"The cap {cap.id}{label} limits the score to {cap.cap}, because {cap.why}.")
     if score.final != score.capped:
         sentences.append(f"{shown(score.capped)} rounds to {shown(score.final)}.")
+    fails = "the engine fails the item" if record.override else "the item fails"
     for name in score.critical_failed:
-        sentences.append(f"The critical {_at_its_worst(terms[name])}, so the item fails whatever its score.")
+        sentences.append(f"The critical {_at_its_worst(terms[name])}, so {fails} whatever its score.")
     if record.panel:
         sentences += _panel_verdicts(record.panel, score, dossier.rubric.terms.pass_threshold)
     return sentences

@@ -6,7 +6,14 @@ from collections.abc import Iterator
 from pydantic import Field
 
 from ledger.core.dossier import Dossier
-from ledger.reading.explanation_lines import DeductionLine, ExplanationLines, deduction_line, shown
+from ledger.reading.explanation_lines import (
+    DeductionLine,
+    DeductionTotal,
+    ExplanationLines,
+    deduction_line,
+    deduction_total,
+    shown,
+)
 from ledger.reading.records import MemberVerdict, PanelRecord, deduction_records
 from ledger.reading.replies import Attempt, JudgeReplies
 from ledger.result import Result
@@ -31,6 +38,7 @@ class MemberLine(MemberVerdict):
     criteria: list[MemberCriterion]
     error_rules: list[str]
     deduction_lines: list[DeductionLine]
+    deduction_total: DeductionTotal
     judge_explanation: str | None
     attempts: list[Attempt]
 
@@ -67,6 +75,7 @@ def _member(lines: ExplanationLines, judge: JudgeReplies, verdict: MemberVerdict
         criteria=criteria,
         error_rules=list(review.error_rules) if review else [],
         deduction_lines=[deduction_line(deduction, reply, index) for index, deduction in enumerate(deductions)],
+        deduction_total=deduction_total(deductions, terms),
         judge_explanation=reply.explanation if reply else None,
         attempts=judge.attempts,
     )

@@ -40,6 +40,13 @@ def signature_note(signed_by: list[str]) -> str:
     return f"signed by {' and '.join(signed_by)}" if signed_by else "unsigned, so the name is self-reported"
 
 
+def outcome_in_words(final: float | None, passed: bool | None) -> str:
+    """Return a score with its verdict, such as `90, failed`."""
+    if final is None:
+        return "no score"
+    return f"{final}, {'passed' if passed else 'failed'}"
+
+
 class ActiveCap(Result):
     id: str
     cap: Number
@@ -192,6 +199,16 @@ class Record(Result):
     )
     effective_final: Number | None = Field(description="The override's score if there is one, else the engine's.")
     effective_passed: bool | None
+
+    @property
+    def engine_outcome(self) -> str:
+        """The engine's score and verdict, in words."""
+        return outcome_in_words(self.final, self.passed)
+
+    @property
+    def critical_set_aside(self) -> bool:
+        """Whether a person passed the item in spite of a critical failure."""
+        return bool(self.critical_failed and self.effective_passed)
 
     @classmethod
     def of(cls, dossier: Dossier, left_behind: EarlierOverride | None = None) -> Self:

@@ -11,6 +11,7 @@
     erased/HASH       an origin's erased items, so that a fork can repeat the erasures
     journals/HASH     a ledger's holds, releases, retention policy and roster changes, so that a fork can repeat them
     forks/HASH        the origin of a fork whose lost events were accepted
+    failures/HASH     when the viewer's verification of a location failed, and which checks, until one passes
 
 It holds no text of any item, no reason, and no subject, not even as a hash. Reading it creates nothing.
 """
@@ -19,7 +20,7 @@ import os
 import secrets
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
@@ -33,7 +34,7 @@ from ledger.core.log.note import SigningKey, VerifierKey
 from ledger.core.reader import Reader
 from ledger.core.signature import AdminPin, Identity, Pin, Trust
 from ledger.core.store import Store
-from ledger.errors import DamagedError, InputError, LedgerError, StorageError
+from ledger.errors import CheckName, DamagedError, InputError, LedgerError, StorageError
 
 T = TypeVar("T")
 KEY_VARIABLE = "LEDGER_SIGNING_KEY"
@@ -82,6 +83,20 @@ class Journal(BaseModel, defer_build=True):
         """Return the event hashes of the released holds, and of every other placing of those same holds."""
         firsts = {hold.first for placed, hold in self.holds.items() if placed in self.released}
         return self.released | {placed for placed, hold in self.holds.items() if hold.first in firsts}
+
+
+class NotedFault(BaseModel, defer_build=True):
+    """Where a check failed. The message is left out, since it may quote what is stored."""
+
+    check: CheckName
+    seq: int | None
+
+
+class NotedFailure(BaseModel, defer_build=True):
+    """A verification that found faults."""
+
+    at: str
+    faults: list[NotedFault]
 
 
 class _JournalFile(RootModel[dict[str, Journal]], defer_build=True):
@@ -276,6 +291,21 @@ class Home:
             journals = self.journals(first_origin)
             journals.setdefault(origin, Journal()).extend(entries)
             self._write("journals", _file_name(first_origin), _JournalFile(journals).model_dump_json())
+
+    def failure(self, location: str) -> NotedFailure | None:
+        """Return the failed verification of the ledger or bundle at a location, unless one has passed since."""
+        return self._read(self.folder / "failures" / _file_name(location), NotedFailure.model_validate_json)
+
+    def note_failure(self, location: str, failure: NotedFailure) -> None:
+        """Remember a failed verification, in place of any earlier one."""
+        self._write("failures", _file_name(location), failure.model_dump_json())
+
+    def clear_failure(self, location: str, *, noted_before: float) -> None:
+        """Forget a failed verification, if it was noted before this POSIX time and the home can be written."""
+        path = self.folder / "failures" / _file_name(location)
+        with suppress(OSError):
+            if path.stat().st_mtime <= noted_before:
+                path.unlink()
 
     @contextmanager
     def lock(self, name: str, *, if_taken: LedgerError | None = None) -> Iterator[None]:

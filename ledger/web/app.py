@@ -16,16 +16,16 @@ from ledger.errors import LedgerError
 from ledger.web import responses
 from ledger.web.access import Access
 from ledger.web.guard import Guard
-from ledger.web.jobs import Jobs
+from ledger.web.jobs import Jobs, Visit
 from ledger.web.problems import Problem
-from ledger.web.views import checks, comparing, judges, runs, scores
+from ledger.web.views import checks, comparing, judges, runs, score, scores
 from ledger.web.views.base import Refusal, Standing, View, WholeView
 
 _VIEWS: list[tuple[str, Callable[..., View]]] = [
     ("/runs", runs.run_list),
     ("/runs/{run}", runs.run_detail),
     ("/runs/{run}/scores", scores.score_list),
-    ("/scores/{item}", scores.score_detail),
+    ("/scores/{item}", score.score_detail),
     ("/diff", comparing.comparison),
     ("/calibrations", judges.calibration_list),
     ("/calibrations/{calibration}", judges.calibration_detail),
@@ -40,7 +40,7 @@ _DESCRIPTION = (
 
 
 def viewer(ledger: Ledger, access: Access) -> Guard:
-    jobs = Jobs(ledger.connector.log)
+    jobs = Jobs(ledger)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -58,8 +58,6 @@ def viewer(ledger: Ledger, access: Access) -> Guard:
         responses={codes: {"model": Refusal, "description": "What went wrong."} for codes in ("4XX", "5XX")},
     )
     app.state.jobs = jobs
-    # In one process, since a pool of them would keep the server from stopping until they are done.
-    app.state.verify = partial(ledger.verify, workers=1)
     for kind in (LedgerError, RequestValidationError, HTTPException, Exception):
         app.add_exception_handler(kind, partial(_report, jobs))
     for path in responses.ASSETS:
@@ -104,18 +102,20 @@ def _mistake(error: dict[str, Any]) -> str:
     return f"the parameter {error['loc'][-1]!r} cannot be used. {error['msg']}"
 
 
-def _report(jobs: Jobs, request: Request, error: Exception) -> Response:
+def _problem(visit: Visit, error: Exception) -> Problem:
     if isinstance(error, RequestValidationError):
-        problem = Problem(status=400, title="Bad request", detail="; ".join(map(_mistake, error.errors())))
-    elif isinstance(error, HTTPException):
+        return Problem(status=400, title="Bad request", detail="; ".join(map(_mistake, error.errors())))
+    if isinstance(error, HTTPException):
         detail = {404: "the viewer has no such page", 405: "the viewer only reads"}.get(error.status_code, error.detail)
-        problem = Problem(
-            status=error.status_code, title=HTTPStatus(error.status_code).phrase.capitalize(), detail=detail
-        )
-    else:
-        problem = Problem.of(error)
+        return Problem(status=error.status_code, title=HTTPStatus(error.status_code).phrase.capitalize(), detail=detail)
+    return visit.problem(error)
+
+
+def _report(jobs: Jobs, request: Request, error: Exception) -> Response:
     with jobs.visit() as visit:
-        response = responses.refusal(request, Refusal(ledger=Standing.if_open(visit), problem=problem))
+        problem = _problem(visit, error)
+        refusal = Refusal(ledger=Standing.if_open(visit), problem=problem, verification_failed=bool(visit.failure))
+    response = responses.refusal(request, refusal)
     if isinstance(error, HTTPException):
         response.headers.update(error.headers or {})
     return response

@@ -7,13 +7,14 @@ that may hold items' text also goes at the next erasure. Every visit checks that
 import logging
 import threading
 from collections.abc import Callable, Hashable, Iterator, Mapping
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from queue import Empty, SimpleQueue
 from typing import Any, Generic, Literal, TypeVar
 
 from pydantic import Field
 
+from ledger.api import Ledger
 from ledger.core.events.governance import ErasureOpened
 from ledger.core.log.checkpoint import Checkpoint
 from ledger.core.report import Verification
@@ -21,6 +22,7 @@ from ledger.errors import DamagedError, LedgerError, RefusedError, StorageError
 from ledger.reading.proved import ProvedLog
 from ledger.result import Result
 from ledger.web.problems import Problem
+from ledger.web.verifier import Failure, Verifier
 from ledger.writer.commit import now
 
 T = TypeVar("T")
@@ -89,6 +91,17 @@ class Visit:
     jobs: Mapping[Hashable, Job]
     start: Callable[[Task[Any]], JobProgress] | None
     """None unless the request is one that may start work."""
+    failure: Failure | None
+    """The failed verification that stands."""
+    is_bundle: bool
+
+    @property
+    def log_if_open(self) -> ProvedLog | None:
+        return self.opened if isinstance(self.opened, ProvedLog) else None
+
+    def problem(self, error: Exception) -> Problem:
+        """Describe an error, with the run and the item of any fault."""
+        return Problem.of(error, self.log_if_open, in_bundle=self.is_bundle)
 
     @property
     def log(self) -> ProvedLog:
@@ -113,8 +126,9 @@ class Visit:
 
 
 class Jobs:
-    def __init__(self, open_log: Callable[[], AbstractContextManager[ProvedLog]]) -> None:
-        self._open_log = open_log
+    def __init__(self, ledger: Ledger) -> None:
+        self._connector = ledger.connector
+        self.verifier = Verifier(ledger)
         self._jobs: dict[Hashable, Job] = {}
         self._lock = threading.Lock()
         self._queue: SimpleQueue[Task[Any] | None] = SimpleQueue()
@@ -123,9 +137,12 @@ class Jobs:
     def visit(self, *, may_start: bool = False) -> Iterator[Visit]:
         with self._lock:  # Before the log is opened, so that no result is newer than the log that it is held to.
             jobs = dict(self._jobs)
+        failure, is_bundle = None, False
         with ExitStack() as stack:
             try:
-                log = stack.enter_context(self._open_log())
+                failure = self.verifier.failure()
+                is_bundle = self._connector.address.file_that_is_no_database() is not None
+                log = stack.enter_context(self._connector.log())
                 jobs = self._keep(jobs, lambda job: job.holds(log))
                 opened: ProvedLog | LedgerError = log
             except LedgerError as error:
@@ -134,7 +151,7 @@ class Jobs:
                     self._keep(jobs, lambda job: job.holds(None) or job.found_faults)
                 opened, jobs = error, {key: job for key, job in jobs.items() if job.holds(None)}
             try:
-                yield Visit(opened, jobs, self._start if may_start else None)
+                yield Visit(opened, jobs, self._start if may_start else None, failure, is_bundle)
             except DamagedError:
                 # Damage moves no checkpoint, so this is the only sign that an earlier all-clear is out of date.
                 self._keep(jobs, lambda job: job.found_faults or job.progress.state == "failed")

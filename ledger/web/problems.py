@@ -6,7 +6,9 @@ from pydantic import Field
 
 from ledger.core.report import FaultRecord
 from ledger.errors import DamagedError, InputError, LedgerError, RefusedError, UnverifiableError
+from ledger.reading.proved import ProvedLog
 from ledger.result import Result
+from ledger.web.faults import FaultDetail
 
 
 class NotFoundError(InputError):
@@ -24,12 +26,13 @@ class Problem(Result):
     status: int = Field(description="The HTTP status code.")
     title: str
     detail: str
-    fault: FaultRecord | None = Field(None, description="Set if what is stored is not what was signed.")
+    fault: FaultDetail | None = Field(None, description="Set if what is stored is not what was signed.")
 
     @classmethod
-    def of(cls, error: Exception) -> Self:
+    def of(cls, error: Exception, log: ProvedLog | None = None, *, in_bundle: bool = False) -> Self:
+        """Describe an error. With `log`, a fault names its run and item."""
         if isinstance(error, DamagedError):
-            fault = FaultRecord(**error.fault._asdict())
+            fault = FaultDetail.of(FaultRecord(**error.fault._asdict()), log, in_bundle=in_bundle)
             return cls(status=500, title="The ledger fails a check", detail=str(error.fault), fault=fault)
         if isinstance(error, LedgerError):
             status, title = _KINDS.get(type(error), (503, "The ledger cannot be read"))

@@ -9,6 +9,7 @@ from ipaddress import IPv4Address, IPv6Address
 import uvicorn
 
 from ledger.api import Ledger
+from ledger.core.signature import Trust
 from ledger.errors import DamagedError, InputError, UnverifiableError
 from ledger.web.access import Access
 from ledger.web.app import viewer
@@ -16,8 +17,7 @@ from ledger.web.app import viewer
 
 def serve(ledger: Ledger, access: Access, port: int, announce: Callable[[str], None]) -> None:
     """Runs until it is interrupted. `announce` gets the viewer's URL once a browser can connect."""
-    with suppress(DamagedError, UnverifiableError):  # The pages say so, and a verification says more.
-        ledger.checkpoint()
+    _check_options(ledger)
     address, app = access.address, viewer(ledger, access)
     try:
         family = socket.AF_INET6 if address.version == 6 else socket.AF_INET
@@ -32,6 +32,28 @@ def serve(ledger: Ledger, access: Access, port: int, announce: Callable[[str], N
     with listener, suppress(KeyboardInterrupt):
         announce(f"http://{_url_host(address)}:{listener.getsockname()[1]}/")
         uvicorn.Server(config).run([listener])
+
+
+def _check_options(ledger: Ledger) -> None:
+    """Raise if there is no ledger, or if it is whole but lacks the key or the admin that was named.
+
+    A damaged ledger is served: its pages say so, and a verification says more.
+    """
+    try:
+        ledger.checkpoint()
+    except UnverifiableError:
+        return
+    except DamagedError:
+        if _opens_with_any_key(ledger):
+            raise
+
+
+def _opens_with_any_key(ledger: Ledger) -> bool:
+    try:
+        with ledger.connector.log(Trust()):
+            return True
+    except (DamagedError, UnverifiableError):
+        return False
 
 
 def _url_host(address: IPv4Address | IPv6Address) -> str:

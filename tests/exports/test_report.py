@@ -65,7 +65,7 @@ def test_the_report_tells_the_story(issued):
     text = Page(issued.paths["ledger"]).text
     for said in (
         "Mean 75.67 over 3 of 3 items, 0 of them capped",
-        "Score 61 of 100, failed (pass mark 70). Overridden to 17, failed, by tester.",
+        "Score 17 of 100, failed (pass mark 70). Overridden by tester; the engine gave 61, failed.",
         "overridden: the engine gave 88",
         "ANN-MARK appeal",
         "Dropped: the quote is not in the text",

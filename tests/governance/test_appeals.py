@@ -22,7 +22,7 @@ def test_an_override_answers_a_contest_and_changes_no_number_of_the_engine(ledge
     assert [cli("runs", "--json").json[key] for key in ("mean", "passed", "overridden")] == [75, 1, 1]
     assert "OVERRIDDEN; the engine gave 60" in cli("scores").out
     assert (
-        "Score 60 of 100, failed (pass mark 70). Overridden to 72.5, passed, by reviewer."
+        "Score 72.5 of 100, passed (pass mark 70). Overridden by reviewer; the engine gave 60, failed."
         in cli("explain", "item-0").out
     )
     appeals = cli("explain", "item-0", "--json").json["appeals"]

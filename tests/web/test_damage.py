@@ -15,7 +15,7 @@ def fault(client, path):
     page, data = client.get(path), client.get(f"/api{path}")
     assert (page.status_code, data.status_code) == (500, 500)
     assert "The ledger fails a check" in text_of(page)
-    assert set(data.json()) == {"ledger", "problem"}
+    assert set(data.json()) == {"ledger", "problem", "verification_failed"}
     return data.json()["problem"]["fault"]["check"]
 
 

@@ -36,12 +36,16 @@ def finished(client, path):
     return result
 
 
+def kind_of(path):
+    return re.sub(r"\d+|(?<=\?).*", "", path)
+
+
 def crawl(client):
     """Every page that links lead to, but only a few of each kind. Every score's page is of a kind of its own."""
     pages, waiting, kinds = {}, deque(["/runs"]), Counter()
     while waiting:
         path = waiting.popleft()
-        kind = path if path.startswith("/scores/") else re.sub(r"\d+|(?<=\?).*", "", path)
+        kind = path if re.fullmatch(r"/scores/\d+", path) else kind_of(path)
         if path not in pages and kinds[kind] < 5:
             kinds[kind] += 1
             pages[path] = response = client.get(path)

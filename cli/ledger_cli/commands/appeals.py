@@ -20,15 +20,19 @@ _item_and_reason = options(click.argument("run"), click.argument("item"), reason
 def _show(record: "Record") -> None:
     from ledger.reading.records import signature_note
 
-    engine = "none" if record.final is None else f"{terminal.figure(record.final)}, {terminal.verdict(record.passed)}"
-    terminal.line(f"Recorded for {record.item}. The engine's score stays: {engine}.")
-    if given := record.override:
-        terminal.line(f"The effective score is {given.final}, {terminal.verdict(given.passed)}, by {given.actor}.")
+    given = record.override
+    if given is None:
+        terminal.line(f"Recorded for {record.item}. The engine's score stays: {record.engine_outcome}.")
+    else:
+        outcome = f"{given.final}, {terminal.verdict(given.passed)}"
+        terminal.line(f"Recorded for {record.item}. The effective score is {outcome}, by {given.actor}.")
+        terminal.line(f"The engine's score stays on record: {record.engine_outcome}.")
         terminal.line(f"That override is {signature_note(given.signed_by)}.")
-        if record.critical_failed and not given.passed:
-            terminal.line(
-                f"The critical failure on {', '.join(record.critical_failed)} stands unless --pass clears it."
-            )
+        critical = ", ".join(record.critical_failed)
+        if record.critical_set_aside:
+            terminal.line(f"It sets aside the critical failure on {critical}.")
+        elif critical:
+            terminal.line(f"The critical failure on {critical} stands unless --pass clears it.")
     if record.awaiting:
         terminal.line(record.awaiting.summary)
     elif record.contested:

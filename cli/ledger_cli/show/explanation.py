@@ -9,7 +9,8 @@ from ledger_cli.terminal import block, figure, heading, line, paragraph, table, 
 if TYPE_CHECKING:
     from ledger.reading.conversation import ConversationPart
     from ledger.reading.explanation import Explanation
-    from ledger.reading.explanation_lines import CriterionLine, DeductionLine
+    from ledger.reading.explanation_lines import CriterionLine, DeductionLine, DeductionTotal
+    from ledger.reading.other_runs import OtherScore
     from ledger.reading.replies import Attempt
 
 _EXCERPT = 400
@@ -24,14 +25,22 @@ def show(result: Explanation, *, raw: bool) -> None:
     if result.response_matches is not None:
         said = "is the response that was scored" if result.response_matches else "is NOT the response that was scored"
         line(f"The file {said}.", bold=True, fg=colours[result.response_matches])
-    if result.steps:
-        heading("From the criteria to the score")
-        table(None, [(step.label, figure(step.after)) for step in result.steps], right={1}, indent=2)
-    for section in (_texts, _metadata, _criteria, _tags, _deductions, _caps, _judging, _panel, _appeals, _other_runs):
+    for section in (_steps, _texts, _metadata, _criteria, _tags, _deductions, _caps, _judging, _panel):
         section(result)
-    _proof(result)
+    for section in (_appeals, _erasure, _other_runs, _proof):
+        section(result)
     if raw:
         _raw(result)
+
+
+def _steps(result: Explanation) -> None:
+    if not result.steps:
+        return
+    heading("From the criteria to the score")
+    rows = [(step.label, figure(step.after)) for step in result.steps]
+    if result.override:
+        rows.append((f"Overridden by a person: {verdict(result.override.passed)}", figure(result.override.final)))
+    table(None, rows, right={1}, indent=2)
 
 
 def _texts(result: Explanation) -> None:
@@ -85,6 +94,8 @@ def _criteria(result: Explanation) -> None:
     for each in result.criterion_lines:
         tags = f" [{', '.join(each.tags)}]" if each.tags else ""
         critical = "  CRITICAL FAILURE" if each.critical_failed else "  (critical)" if each.critical else ""
+        if each.critical_failed and result.critical_set_aside:
+            critical += ", set aside"
         line(f"  {each.id}{tags}: {each.given}, {_worth(each)}{critical}", fg="red" if each.critical_failed else None)
         paragraph(each.description or "", indent=6, dim=True)
         for reason in each.reasons:
@@ -102,6 +113,14 @@ def _deductions(result: Explanation) -> None:
         heading("Deductions that the panel took" if result.panel else "Deductions that the judge proposed")
     for place, each in enumerate(result.deduction_lines, start=1):
         _deduction(each, indent=2, mark=f"[{place}] " if result.conversation else "")
+    _total(result.deduction_lines, result.deduction_total, indent=2)
+
+
+def _total(deductions: list[DeductionLine], total: DeductionTotal, indent: int) -> None:
+    for over in total.over_maximum:
+        paragraph(f"Over the maximum of {figure(over.maximum)} for {over.category}: +{figure(over.excess)}", indent)
+    if len(deductions) > 1 or total.over_maximum:
+        paragraph(f"Deducted in all: {figure(total.cost)}", indent)
 
 
 def _deduction(each: DeductionLine, indent: int, mark: str = "") -> None:
@@ -165,6 +184,7 @@ def _panel(result: Explanation) -> None:
             paragraph(f"Error rules: {', '.join(member.error_rules)}", indent=6)
         for deduction in member.deduction_lines:
             _deduction(deduction, indent=6)
+        _total(member.deduction_lines, member.deduction_total, indent=6)
         _replies(member.attempts, member.judge_explanation, indent=6)
 
 
@@ -176,22 +196,30 @@ def _appeals(result: Explanation) -> None:
         line(f"  {_APPEALS[each.kind]}{given} by {each.actor} on {each.at[:10]} (event {each.seq})")
         paragraph(f"({each.note})", indent=6)
         paragraph(each.reason or "The reason is erased.", indent=6)
+    if result.unanswered:
+        paragraph(result.unanswered, indent=2)
+
+
+def _erasure(result: Explanation) -> None:
+    if result.erasure:
+        heading("Erasure")
+        paragraph(" ".join(result.erasure.account), indent=2)
 
 
 def _other_runs(result: Explanation) -> None:
     if result.other_runs:
         heading("In other runs")
-    rows = [
-        (
-            each.run,
-            each.rubric,
-            figure(each.final),
-            each.status if each.passed is None else verdict(each.passed),
-            "" if each.same_text else "another response under this id",
-        )
-        for each in result.other_runs
-    ]
-    table(None, rows, right={2}, indent=2)
+    table(None, [_other_run(each) for each in result.other_runs], right={2}, indent=2)
+
+
+def _other_run(other: OtherScore) -> tuple[str, ...]:
+    notes = []
+    if other.override:
+        notes.append(f"overridden by {other.override.actor}; the engine gave {other.engine_outcome}")
+    if not other.same_text:
+        notes.append("another response under this id")
+    outcome = other.status if other.effective_passed is None else verdict(other.effective_passed)
+    return other.run, other.rubric, figure(other.effective_final), outcome, "; ".join(notes)
 
 
 def _proof(result: Explanation) -> None:

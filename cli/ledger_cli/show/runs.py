@@ -169,17 +169,19 @@ def _most_members_fail(record: Record) -> bool:
 def _record_remarks(record: Record) -> str:
     dropped = sum(deduction.verdict != "verified" for deduction in record.deductions)
     earlier = record.override_left_behind
+    critical = "critical failure SET ASIDE" if record.critical_set_aside else "critical"
     remarks = {
         f"override to {earlier.final} in run {earlier.run} LEFT BEHIND" if earlier else "": earlier,
-        f"OVERRIDDEN; the engine gave {figure(record.final)}": record.override,
+        f"OVERRIDDEN; the engine gave {record.engine_outcome}": record.override,
         "a decision AWAITS a second person": record.awaiting,
         "an UNAUTHORISED decision has no effect": record.unauthorised,
-        "contested": record.contested,
+        "contested": record.contested and not record.erased,
+        "appeal closed by erasure": record.contested and record.erased,
         "pending": record.status == "pending",
         f"no score: {(record.withheld or '').replace('_', ' ')}": record.withheld,
         "most members fail it": _most_members_fail(record),
         f"capped by {record.applied_cap}": record.applied_cap,
-        f"critical: {', '.join(record.critical_failed)}": record.critical_failed,
+        f"{critical}: {', '.join(record.critical_failed)}": record.critical_failed,
         f"{figure(record.deducted)} deducted": record.deducted,
         f"{counted(dropped, 'quote')} dropped": dropped,
         "passed only on a dropped quote": record.passed_on_dropped,

@@ -11,7 +11,7 @@ from ledger.core.events.codec import decode
 from ledger.core.store import Scope
 from ledger.reading.proved import ProvedLog
 from ledger.result import Result
-from ledger.web.jobs import VERIFICATION, JobProgress, Visit
+from ledger.web.jobs import JobProgress, Visit
 from ledger.web.problems import NotFoundError, Problem
 
 D = TypeVar("D", bound=Data)
@@ -59,18 +59,18 @@ class Standing(Result):
     key: str
     trusted: bool = Field(description="If false, the ledger is whole in itself, but anyone could have made it.")
     source: SourceKind
-    verification_failed: bool = Field(description="Whether the viewer's latest verification found a fault.")
+    verification_failed: bool = Field(description="Whether a verification found a fault, and none has passed since.")
 
     @classmethod
     def of(cls, visit: Visit) -> Self:
-        log, (_, verification) = visit.log, visit.kept(VERIFICATION)
+        log = visit.log
         return cls(
             origin=log.checkpoint.origin,
             size=log.size,
             key=str(log.identity.key),
             trusted=log.trusted,
             source=_kind_of(log.scope),
-            verification_failed=bool(verification and verification.faults),
+            verification_failed=visit.failure is not None,
         )
 
     @classmethod
@@ -98,6 +98,7 @@ class WholeView(View):
 
 class Refusal(View):
     problem: Problem
+    verification_failed: bool = Field(False, description="As in `ledger`, but given even if that cannot be opened.")
 
 
 def event_at(log: ProvedLog, seq: int, kind: type[D], noun: str) -> Event[D]:

@@ -1,4 +1,4 @@
-"""A run's scores, and one score explained. A projection picks the items, and is then held to their proved events."""
+"""A run's scores. A projection picks the items, and is then held to their proved events."""
 
 from collections import Counter
 from typing import Annotated, Self
@@ -8,17 +8,15 @@ from pydantic import Field, model_validator
 
 from ledger.core.dossier import Dossier, Run
 from ledger.core.events.base import Seq
-from ledger.core.events.items import ItemSubmitted
 from ledger.core.statistics import Statistics
 from ledger.core.trail import Trail
 from ledger.errors import DamagedError
-from ledger.reading.explanation import Explanation, explain, other_scores
 from ledger.reading.proved import ProvedLog
 from ledger.reading.records import Record, records
 from ledger.reading.runs import look_for_hidden_events, run_statistics
 from ledger.store.lookups import Filter, FilterFacts
 from ledger.web import jobs
-from ledger.web.views.base import SCATTERED, Limit, Parameters, SeqInPath, Standing, View, Visiting, event_at
+from ledger.web.views.base import SCATTERED, Limit, Parameters, SeqInPath, Standing, View, Visiting
 from ledger.web.views.runs import RunHeading, run_at, written_by
 from ledger_scoring.common.exact import read_exact
 
@@ -44,11 +42,6 @@ class ScoreList(View):
     records: list[Record]
     named: Record | None = Field(description="The item with exactly the `id` that was asked for, on any page.")
     next: int | None = Field(description="Give this as `after` to go on. Even an empty page may have one.")
-
-
-class ScoreDetail(View):
-    run: RunHeading
-    score: Explanation = Field(description=f"Its `other_runs` are the latest {OTHER_RUNS}.")
 
 
 def score_list(visit: Visiting, run: SeqInPath, search: Annotated[Search, Query()]) -> ScoreList:
@@ -86,16 +79,6 @@ def score_list(visit: Visiting, run: SeqInPath, search: Annotated[Search, Query(
         named=next(records(log, chosen, [named])) if named else None,
         next=None if has_all else found.resume,
     )
-
-
-def score_detail(visit: Visiting, item: SeqInPath) -> ScoreDetail:
-    """The path from the judge's reply to one item's score. It is shown only if the score can be computed again."""
-    log = visit.log
-    run = run_at(log, event_at(log, item, ItemSubmitted, "item").run or 0)
-    dossier = log.dossier(item)
-    look_for_hidden_events(log, dossier)
-    result = explain(log, dossier).model_copy(update={"other_runs": other_scores(log, dossier, latest=OTHER_RUNS)})
-    return ScoreDetail(ledger=Standing.of(visit), run=RunHeading.of(log, run), score=result)
 
 
 def _facts(trail: Trail, label: str | None = None, *, by_engine: bool = False) -> FilterFacts:

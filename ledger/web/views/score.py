@@ -1,0 +1,27 @@
+"""One score, explained."""
+
+from pydantic import Field
+
+from ledger.core.events.items import ItemSubmitted
+from ledger.reading.explanation import Explanation, explain
+from ledger.reading.other_runs import other_scores
+from ledger.reading.runs import look_for_hidden_events
+from ledger.web.views.base import SeqInPath, Standing, View, Visiting, event_at
+from ledger.web.views.runs import RunHeading, run_at
+
+OTHER_RUNS = 20
+
+
+class ScoreDetail(View):
+    run: RunHeading
+    score: Explanation = Field(description=f"Its `other_runs` are the latest {OTHER_RUNS}.")
+
+
+def score_detail(visit: Visiting, item: SeqInPath) -> ScoreDetail:
+    """The path from the judge's reply to one item's score. It is shown only if the score can be computed again."""
+    log = visit.log
+    run = run_at(log, event_at(log, item, ItemSubmitted, "item").run or 0)
+    dossier = log.dossier(item)
+    look_for_hidden_events(log, dossier)
+    result = explain(log, dossier).model_copy(update={"other_runs": other_scores(log, dossier, latest=OTHER_RUNS)})
+    return ScoreDetail(ledger=Standing.of(visit), run=RunHeading.of(log, run), score=result)

@@ -114,6 +114,8 @@ class Visit:
         if task.events <= SMALL:
             return JobProgress(state="done", size=self.log.size), task.work(self)
         progress, result = self.kept(task.key)
+        if progress.state in ("waiting", "running"):  # It may end at any moment, and must not then start again.
+            return progress, None
         if self.start and (progress.state != "done" or progress.stale or task.repeatable):
             return self.start(task), None
         return progress, result
@@ -204,15 +206,19 @@ class Jobs:
             self._jobs[job.task.key] = job
 
     def _do(self, task: Task[Any]) -> Job:
-        checkpoint = None
+        checkpoint, problem = None, None
         try:
             with self.visit() as visit:
                 checkpoint = visit.opened.checkpoint if isinstance(visit.opened, ProvedLog) else None
-                result = task.work(visit)
+                try:
+                    result = task.work(visit)
+                except DamagedError as error:
+                    problem = visit.problem(error)  # While the log is open, to name the run and the item.
+                    raise
         except Exception as error:
             if not isinstance(error, LedgerError):
                 logging.getLogger(__name__).exception("A whole read failed")
-            failed = JobProgress(state="failed", at=now(), problem=Problem.of(error))
+            failed = JobProgress(state="failed", at=now(), problem=problem or Problem.of(error))
             return Job(replace(task, settled=True), failed, checkpoint)
         size = checkpoint.size if checkpoint else None
         return Job(task, JobProgress(state="done", at=now(), size=size), checkpoint, result)

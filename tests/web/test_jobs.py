@@ -164,6 +164,7 @@ def test_a_read_that_meets_damage_reports_it(ledger, path):
         page = client.get(path)
     assert page.status_code == 500
     assert "Try again" in page.text
+    assert "It is in run run-2, item #" in text_of(page)
 
 
 def test_the_queue_and_the_kept_results_are_bounded(ledger, path, diffs, monkeypatch):

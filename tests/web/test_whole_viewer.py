@@ -1,5 +1,6 @@
 """The whole viewer: in a browser, on PostgreSQL, and while a live judge is at work."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -10,7 +11,17 @@ from tests.support.samples import item, reply, rubric, score
 from tests.web.browsing import serious_violations
 from tests.web.viewing import crawl, finished, kind_of, seqs, story, text_of, viewing
 
-PAGES_OF_A_KIND = 2
+
+def with_new_markup(pages):
+    """Every page that is of a new kind, or has an element or a class that none before it has. Richer pages go first."""
+    markup = {
+        path: {kind_of(path), *re.findall(r'<\w+|class="[^"]*"', response.text)} for path, response in pages.items()
+    }
+    seen = set()
+    for path in sorted(markup, key=lambda path: -len(markup[path])):
+        if markup[path] - seen:
+            seen |= markup[path]
+            yield path
 
 
 def test_every_kind_of_page_passes_axe_and_fits_a_phone(ledger, page, browse):
@@ -20,11 +31,7 @@ def test_every_kind_of_page_passes_axe_and_fits_a_phone(ledger, page, browse):
     with viewing(ledger) as client:
         pages = crawl(client)
     assert {path: response.status_code for path, response in pages.items() if response.status_code != 200} == {}
-    by_kind = {}
-    for path in sorted(pages, key=lambda path: -len(pages[path].text)):  # The longest pages show the most.
-        by_kind.setdefault(kind_of(path), []).append(path)
-    paths = [path for paths in by_kind.values() for path in paths[:PAGES_OF_A_KIND]]
-    paths += [f"/scores/{seqs(ledger, 'long')['item-0']}", "/no-such-page"]
+    paths = [*with_new_markup(pages), f"/scores/{seqs(ledger, 'long')['item-0']}", "/no-such-page"]
 
     url, found = browse(ledger), {}
     for path in paths:

@@ -7,13 +7,14 @@ that may hold items' text also goes at the next erasure. Every visit checks that
 import logging
 import threading
 from collections.abc import Callable, Hashable, Iterator, Mapping
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from queue import Empty, SimpleQueue
 from typing import Any, Generic, Literal, TypeVar
 
 from pydantic import Field
 
+from ledger.api import Ledger
 from ledger.core.events.governance import ErasureOpened
 from ledger.core.log.checkpoint import Checkpoint
 from ledger.core.report import Verification
@@ -21,6 +22,7 @@ from ledger.errors import DamagedError, LedgerError, RefusedError, StorageError
 from ledger.reading.proved import ProvedLog
 from ledger.result import Result
 from ledger.web.problems import Problem
+from ledger.web.verifier import Failure, Verifier
 from ledger.writer.commit import now
 
 T = TypeVar("T")
@@ -89,6 +91,17 @@ class Visit:
     jobs: Mapping[Hashable, Job]
     start: Callable[[Task[Any]], JobProgress] | None
     """None unless the request is one that may start work."""
+    failure: Failure | None
+    """The failed verification that stands."""
+    is_bundle: bool
+
+    @property
+    def log_if_open(self) -> ProvedLog | None:
+        return self.opened if isinstance(self.opened, ProvedLog) else None
+
+    def problem(self, error: Exception) -> Problem:
+        """Describe an error, with the run and the item of any fault."""
+        return Problem.of(error, self.log_if_open, in_bundle=self.is_bundle)
 
     @property
     def log(self) -> ProvedLog:
@@ -101,6 +114,8 @@ class Visit:
         if task.events <= SMALL:
             return JobProgress(state="done", size=self.log.size), task.work(self)
         progress, result = self.kept(task.key)
+        if progress.state in ("waiting", "running"):  # It may end at any moment, and must not then start again.
+            return progress, None
         if self.start and (progress.state != "done" or progress.stale or task.repeatable):
             return self.start(task), None
         return progress, result
@@ -113,8 +128,9 @@ class Visit:
 
 
 class Jobs:
-    def __init__(self, open_log: Callable[[], AbstractContextManager[ProvedLog]]) -> None:
-        self._open_log = open_log
+    def __init__(self, ledger: Ledger) -> None:
+        self._connector = ledger.connector
+        self.verifier = Verifier(ledger)
         self._jobs: dict[Hashable, Job] = {}
         self._lock = threading.Lock()
         self._queue: SimpleQueue[Task[Any] | None] = SimpleQueue()
@@ -123,9 +139,12 @@ class Jobs:
     def visit(self, *, may_start: bool = False) -> Iterator[Visit]:
         with self._lock:  # Before the log is opened, so that no result is newer than the log that it is held to.
             jobs = dict(self._jobs)
+        failure, is_bundle = None, False
         with ExitStack() as stack:
             try:
-                log = stack.enter_context(self._open_log())
+                failure = self.verifier.failure()
+                is_bundle = self._connector.address.file_that_is_no_database() is not None
+                log = stack.enter_context(self._connector.log())
                 jobs = self._keep(jobs, lambda job: job.holds(log))
                 opened: ProvedLog | LedgerError = log
             except LedgerError as error:
@@ -134,7 +153,7 @@ class Jobs:
                     self._keep(jobs, lambda job: job.holds(None) or job.found_faults)
                 opened, jobs = error, {key: job for key, job in jobs.items() if job.holds(None)}
             try:
-                yield Visit(opened, jobs, self._start if may_start else None)
+                yield Visit(opened, jobs, self._start if may_start else None, failure, is_bundle)
             except DamagedError:
                 # Damage moves no checkpoint, so this is the only sign that an earlier all-clear is out of date.
                 self._keep(jobs, lambda job: job.found_faults or job.progress.state == "failed")
@@ -187,15 +206,19 @@ class Jobs:
             self._jobs[job.task.key] = job
 
     def _do(self, task: Task[Any]) -> Job:
-        checkpoint = None
+        checkpoint, problem = None, None
         try:
             with self.visit() as visit:
                 checkpoint = visit.opened.checkpoint if isinstance(visit.opened, ProvedLog) else None
-                result = task.work(visit)
+                try:
+                    result = task.work(visit)
+                except DamagedError as error:
+                    problem = visit.problem(error)  # While the log is open, to name the run and the item.
+                    raise
         except Exception as error:
             if not isinstance(error, LedgerError):
                 logging.getLogger(__name__).exception("A whole read failed")
-            failed = JobProgress(state="failed", at=now(), problem=Problem.of(error))
+            failed = JobProgress(state="failed", at=now(), problem=problem or Problem.of(error))
             return Job(replace(task, settled=True), failed, checkpoint)
         size = checkpoint.size if checkpoint else None
         return Job(task, JobProgress(state="done", at=now(), size=size), checkpoint, result)

@@ -9,6 +9,7 @@ from ipaddress import IPv4Address, IPv6Address
 import uvicorn
 
 from ledger.api import Ledger
+from ledger.core.signature import Trust
 from ledger.errors import DamagedError, InputError, RefusedError, UnverifiableError
 from ledger.web.access import Access
 from ledger.web.app import viewer
@@ -19,8 +20,7 @@ _LOCALHOST: dict[str, IPv4Address | IPv6Address] = {"127.0.0.1": IPv6Address("::
 
 def serve(ledger: Ledger, access: Access, port: int, announce: Callable[[str], None]) -> None:
     """Runs until it is interrupted. `announce` gets the viewer's URL once a browser can connect."""
-    with suppress(DamagedError, UnverifiableError):  # The pages say so, and a verification says more.
-        ledger.checkpoint()
+    _check_options(ledger)
     if access.review:
         _require_a_roster_and_the_key(ledger)
     address, app = access.address, viewer(ledger, access)
@@ -62,6 +62,28 @@ def _has_address(address: IPv4Address | IPv6Address) -> bool:
     with suppress(OSError), socket.create_server((str(address), 0), family=_family(address)):
         return True
     return False
+
+
+def _check_options(ledger: Ledger) -> None:
+    """Raise if there is no ledger, or if it is whole but lacks the key or the admin that was named.
+
+    A damaged ledger is served: its pages say so, and a verification says more.
+    """
+    try:
+        ledger.checkpoint()
+    except UnverifiableError:
+        return
+    except DamagedError:
+        if _opens_with_any_key(ledger):
+            raise
+
+
+def _opens_with_any_key(ledger: Ledger) -> bool:
+    try:
+        with ledger.connector.log(Trust()):
+            return True
+    except (DamagedError, UnverifiableError):
+        return False
 
 
 def _url_host(address: IPv4Address | IPv6Address) -> str:

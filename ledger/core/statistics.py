@@ -29,6 +29,13 @@ class OutcomeKey(NamedTuple):
     applied_cap: str | None = None
     unreviewed: bool = False
 
+    @classmethod
+    def of(cls, trail: Trail) -> Self:
+        model, score = trail.submitted.data.model, trail.score
+        if score is None:
+            return cls(model, trail.status)
+        return cls(model, "scored", write_exact(score.final), score.passed, score.applied_cap, score.unreviewed)
+
 
 class RubricKey(NamedTuple):
     rubric: int
@@ -115,15 +122,11 @@ class Statistics:
     def add(self, trail: Trail, reviewed: Reviewed | None) -> None:
         """Counts one item, with its valid reply: its own, or one that it took over."""
         model, rubric = trail.submitted.data.model, trail.submitted.data.rubric
-        if score := trail.score:
-            final = write_exact(score.final)
-            self.outcomes[OutcomeKey(model, "scored", final, score.passed, score.applied_cap, score.unreviewed)] += 1
-            if score.passed_on_dropped:
-                self.flags[FlagKey(model, "passed_on_dropped")] += 1
-            if score.split:
-                self.flags[FlagKey(model, "split")] += 1
-        else:
-            self.outcomes[OutcomeKey(model, trail.status)] += 1
+        self.outcomes[OutcomeKey.of(trail)] += 1
+        if trail.score and trail.score.passed_on_dropped:
+            self.flags[FlagKey(model, "passed_on_dropped")] += 1
+        if trail.score and trail.score.split:
+            self.flags[FlagKey(model, "split")] += 1
         self.rubrics[RubricKey(rubric, reviewed is not None, reviewed.answered_by if reviewed else None)] += 1
         self.spent.add_calls(trail)
         for call in trail.calls:

@@ -15,11 +15,12 @@ from ledger.api import Ledger
 from ledger.errors import LedgerError
 from ledger.web import responses
 from ledger.web.access import Access
+from ledger.web.finding.catalogs import Catalogs
 from ledger.web.guard import Guard
 from ledger.web.jobs import Jobs
 from ledger.web.problems import Problem
 from ledger.web.views import checks, comparing, judges, runs, scores
-from ledger.web.views.base import Refusal, Standing, View, WholeView
+from ledger.web.views.base import Parameters, Refusal, Standing, View, WholeView
 
 _VIEWS: list[tuple[str, Callable[..., View]]] = [
     ("/runs", runs.run_list),
@@ -41,10 +42,11 @@ _DESCRIPTION = (
 
 def viewer(ledger: Ledger, access: Access) -> Guard:
     jobs = Jobs(ledger.connector.log)
+    catalogs = Catalogs(jobs.visit)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        with jobs.working():
+        with jobs.working(), catalogs.working():
             yield
 
     app = FastAPI(
@@ -54,10 +56,10 @@ def viewer(ledger: Ledger, access: Access) -> Guard:
         docs_url=None,  # Both would load scripts from a CDN.
         redoc_url=None,
         lifespan=lifespan,
-        dependencies=[Depends(_refuse_repeats)],
         responses={codes: {"model": Refusal, "description": "What went wrong."} for codes in ("4XX", "5XX")},
     )
     app.state.jobs = jobs
+    app.state.catalogs = catalogs
     # In one process, since a pool of them would keep the server from stopping until they are done.
     app.state.verify = partial(ledger.verify, workers=1)
     for kind in (LedgerError, RequestValidationError, HTTPException, Exception):
@@ -74,9 +76,11 @@ def _add(app: FastAPI, path: str, view: Callable[..., View]) -> None:
     """The view's name is also that of its template, and of its operation in the API."""
     name, model = view.__name__, get_type_hints(view)["return"]
     is_whole = issubclass(model, WholeView)
+    known = _parameter_names(view)
+    name_check = [Depends(partial(_check_names, known))]
 
     def as_page(request: Request, result: Annotated[View, Depends(view)]) -> Response:
-        address = responses.address_of(request)
+        address = responses.address_of(request, known)
         if request.method == "POST":
             return responses.redirect(request, address, 303)
         return responses.page(request, f"{name}.html", result.status, address=address, **vars(result))
@@ -84,17 +88,32 @@ def _add(app: FastAPI, path: str, view: Callable[..., View]) -> None:
     def as_json(request: Request, result: Annotated[View, Depends(view)]) -> Response:
         return responses.data(result, 202 if request.method == "POST" else result.status)
 
-    app.add_api_route(path, as_page, methods=["GET", "HEAD", *["POST"] * is_whole], include_in_schema=False)
-    add: Callable[..., Any] = partial(app.add_api_route, f"/api{path}", as_json, response_model=model)
+    methods = ["GET", "HEAD", *["POST"] * is_whole]
+    app.add_api_route(path, as_page, methods=methods, dependencies=name_check, include_in_schema=False)
+    add: Callable[..., Any] = partial(
+        app.add_api_route, f"/api{path}", as_json, response_model=model, dependencies=name_check
+    )
     add(name=name, operation_id=f"get_{name}", description=view.__doc__)
     if is_whole:
         said = "Starts the read in the background, unless it is small, under way or up to date. Then poll with GET."
         add(name=f"start {name}", operation_id=f"start_{name}", description=said, methods=["POST"], status_code=202)
 
 
-async def _refuse_repeats(request: Request) -> None:
+def _parameter_names(view: Callable[..., View]) -> list[str] | None:
+    """Return the names in a view's `Parameters`, or None if it takes none."""
+    for hint in get_type_hints(view).values():
+        if isinstance(hint, type) and issubclass(hint, Parameters):
+            return list(hint.model_fields)
+    return None
+
+
+def _check_names(known: list[str] | None, request: Request) -> None:
+    """Refuse a parameter that is given twice, and in the API one that is unknown. A page's link may gain any."""
     for name in request.query_params:
-        if len(request.query_params.getlist(name)) > 1:
+        if known is not None and name not in known:
+            if responses.is_api(request):
+                raise HTTPException(400, f"there is no parameter {name[:40]!r}, only {', '.join(known)}")
+        elif len(request.query_params.getlist(name)) > 1:
             raise HTTPException(400, f"the parameter {name[:40]!r} is given more than once")
 
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Container
 from urllib.parse import quote, urlencode
 
 from jinja2 import PackageLoader
@@ -10,7 +11,6 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from ledger.exports.html.environment import environment, figure
 from ledger.result import Result
-from ledger.store.lookups import WINDOW
 from ledger.web import plots
 from ledger.web.views.base import Refusal
 
@@ -34,7 +34,7 @@ def correlation(value: float | None) -> str:
 
 _ENVIRONMENT = environment(PackageLoader("ledger.web"))
 _ENVIRONMENT.filters |= {"percent": percent, "correlation": correlation}
-_ENVIRONMENT.globals |= {"link": link, "scatter": plots.scatter, "series": plots.series, "window": WINDOW, "zip": zip}
+_ENVIRONMENT.globals |= {"link": link, "scatter": plots.scatter, "series": plots.series, "zip": zip}
 
 
 def path_of(request: Request) -> str:
@@ -48,9 +48,10 @@ def is_api(request: Request) -> bool:
     return path.startswith("/api/") or path == "/openapi.json"
 
 
-def address_of(request: Request) -> str:
-    """Its path and query."""
-    query = request.scope["query_string"].decode("latin-1")
+def address_of(request: Request, names: Container[str] | None = None) -> str:
+    """Return its path and query. With `names`, other parameters are left out."""
+    pairs = request.scope["query_string"].decode("latin-1").split("&")
+    query = "&".join(pair for pair in pairs if names is None or pair.partition("=")[0] in names)
     return quote(path_of(request)) + (f"?{query}" if query else "")
 
 

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self, TypeVar, cast
 
 from fastapi import Depends, Path, Request
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, Field, model_validator
 
 from ledger.core.events.base import LARGEST_COUNT, Data, Event
 from ledger.core.events.codec import decode
 from ledger.core.store import Scope
 from ledger.reading.proved import ProvedLog
 from ledger.result import Result
+from ledger.web.finding.catalogs import Catalogs
 from ledger.web.jobs import VERIFICATION, JobProgress, Visit
 from ledger.web.problems import NotFoundError, Problem
 
@@ -21,24 +22,27 @@ SCATTERED = 100
 
 
 def _visit(request: Request) -> Iterator[Visit]:
-    with request.app.state.jobs.visit(may_start=request.method == "POST") as visit:
+    with request.app.state.jobs.visit(may_start=request.method == "POST") as visit, _catalogs(request).serving(visit):
         yield visit
 
 
+def _catalogs(request: Request) -> Catalogs:
+    return cast("Catalogs", request.app.state.catalogs)
+
+
 Visiting = Annotated[Visit, Depends(_visit)]
+Finding = Annotated[Catalogs, Depends(_catalogs)]
 SeqInPath = Annotated[int, Path(ge=0, le=LARGEST_COUNT)]
 Limit = Annotated[int, Field(ge=1, le=100, description="The most entries on a page.")]
 
 
 class Parameters(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+    """A view's query string. A page ignores a name that is not here, and the API refuses it."""
 
     @model_validator(mode="before")
     @classmethod
     def _without_blanks(cls, given: dict[str, Any]) -> dict[str, Any]:
         """A form sends its empty fields too."""
-        for name in given.keys() - cls.model_fields.keys():
-            raise ValueError(f"there is no parameter {name[:40]!r}, only {', '.join(cls.model_fields)}")
         return {name: value for name, value in given.items() if value != ""}
 
 

@@ -1,6 +1,8 @@
 """Runs. A closed run's totals come from the one event that closed it; an open run's take a read of its items."""
 
+from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Annotated, Self
 
 from fastapi import Query
@@ -9,19 +11,21 @@ from pydantic import Field
 from ledger.core.dossier import Run
 from ledger.core.events.base import Seq
 from ledger.core.events.runs import RubricRegistered, RunOpened
-from ledger.core.statistics import Statistics
+from ledger.core.statistics import OutcomeKey, Statistics
 from ledger.exports.html.distribution import Bin, applied_caps, bins
 from ledger.quality.health.history import attrition
 from ledger.quality.health.model import Attrition
 from ledger.reading.judge_models import AnsweringModels
 from ledger.reading.proved import ProvedLog
 from ledger.reading.runs import run_statistics
-from ledger.reading.summary import Summary, summarize
+from ledger.reading.summary import Counts, Summary, counts_by_model, summarize
 from ledger.result import Result
+from ledger.web.finding.facts import ReviewState, review_states
 from ledger.web.jobs import JobProgress, Task, Visit
 from ledger.web.problems import NotFoundError
 from ledger.web.views.base import (
     SCATTERED,
+    Finding,
     Limit,
     Parameters,
     SeqInPath,
@@ -32,6 +36,7 @@ from ledger.web.views.base import (
     event_at,
     newest_first,
 )
+from ledger_scoring.common.exact import write_exact
 
 _LISTED_RUBRICS = 10
 
@@ -74,9 +79,41 @@ class RunHeading(Result):
         )
 
 
-class RunTotals(Result):
-    """By the engine's scores, whatever an override says."""
+class EffectiveTotals(Result):
+    """By the scores that stand: an override takes the place of the engine's score, or of its lack of one."""
 
+    counts: Counts
+    by_model: dict[str, Counts]
+    bins: list[Bin]
+    reviews: dict[ReviewState, int] = Field(description="How many items are in each state of an appeal.")
+
+    @classmethod
+    def of(cls, log: ProvedLog, run: Run, statistics: Statistics) -> Self:
+        outcomes, overridden, reviews = statistics.outcomes.copy(), Counter[str | None](), Counter[ReviewState]()
+        for trail in log.trails(_appealed_items(log, run)).values():
+            if trail.run != run.seq:
+                continue
+            reviews.update(review_states(trail))
+            if trail.override:
+                by_engine, decided = OutcomeKey.of(trail), trail.override.data
+                outcomes[by_engine] -= 1
+                outcomes[
+                    by_engine._replace(status="scored", final=write_exact(decided.final), passed=decided.passed)
+                ] += 1
+                overridden[by_engine.model] += 1
+        effective = replace(statistics, outcomes=+outcomes)
+        return cls(
+            counts=Counts.of(effective.outcomes, overridden.total(), effective.flags),
+            by_model=counts_by_model(effective, overridden),
+            bins=bins(effective),
+            reviews=dict(reviews),
+        )
+
+
+class RunTotals(Result):
+    """All but `effective` are by the engine's scores, whatever an override says."""
+
+    effective: EffectiveTotals
     summary: Summary
     bins: list[Bin] = Field(description="Final scores by tens. The last bin has 100 too.")
     caps: dict[str, int] = Field(description="How many scores each cap lowered.")
@@ -92,11 +129,12 @@ class RunTotals(Result):
         statistics = run_statistics(log, run)
         rubrics = sorted({key.rubric for key in statistics.rubrics})[:_LISTED_RUBRICS]
         return cls(
+            effective=EffectiveTotals.of(log, run, statistics),
             summary=summarize(log, run, statistics),
             bins=bins(statistics),
             caps=applied_caps(statistics),
             categories=attrition(statistics),
-            models=written_by(statistics),
+            models=sorted({key.model for key in statistics.outcomes if key.model}),
             answered_by=AnsweringModels.of(log, run, statistics).names,
             rubrics=[log.event(seq, RubricRegistered).data for seq in rubrics],
         )
@@ -133,23 +171,24 @@ def run_list(visit: Visiting, paging: Annotated[Paging, Query()]) -> RunList:
     )
 
 
-def run_detail(visit: Visiting, run: SeqInPath) -> RunDetail:
+def run_detail(visit: Visiting, catalogs: Finding, run: SeqInPath) -> RunDetail:
     """One run's coverage, distribution, caps and deductions."""
-    return RunDetail(ledger=Standing.of(visit), **vars(_entry(visit, run_at(visit.log, run))))
+    chosen = run_at(visit.log, run)
+    catalogs.warm(chosen)
+    return RunDetail(ledger=Standing.of(visit), **vars(_entry(visit, chosen)))
 
 
 def _entry(visit: Visit, run: Run) -> RunEntry:
     log = visit.log
     heading, events = RunHeading.of(log, run), extent(log, run)
-    if heading.closed:  # The statistics name rubrics only by seq, and know of no override.
-        overridden = log.store.lookups().overridden_items(range(run.seq, run.seq + 1), log.size)
-        events = min(events, SCATTERED * len(overridden)) + len(run_statistics(log, run).rubrics)
+    if heading.closed:  # The statistics name rubrics only by seq, and know of no appeal.
+        events = min(events, SCATTERED * len(_appealed_items(log, run))) + len(run_statistics(log, run).rubrics)
     progress, totals = visit.read(Task(("totals", run.seq), events, lambda later: RunTotals.of(later.log, run)))
     return RunEntry(run=heading, progress=progress, totals=totals)
 
 
-def written_by(statistics: Statistics) -> list[str]:
-    return sorted({key.model for key in statistics.outcomes if key.model})
+def _appealed_items(log: ProvedLog, run: Run) -> list[int]:
+    return log.store.lookups().appealed_items(run.seq, range(run.seq, log.size))
 
 
 def listed_runs(log: ProvedLog, before: int | None = None) -> list[int]:

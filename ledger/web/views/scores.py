@@ -1,138 +1,174 @@
-"""A run's scores, and one score explained. A projection picks the items, and is then held to their proved events."""
+"""A run's scores, and one score explained. A catalog picks the items, and is then held to their proved events."""
 
-from collections import Counter
-from typing import Annotated, Self
+from dataclasses import replace
+from typing import Annotated, Any
 
-from fastapi import Query
-from pydantic import Field, model_validator
+from fastapi import HTTPException, Query, Request
+from pydantic import Field
 
 from ledger.core.dossier import Dossier, Run
 from ledger.core.events.base import Seq
 from ledger.core.events.items import ItemSubmitted
-from ledger.core.statistics import Statistics
-from ledger.core.trail import Trail
 from ledger.errors import DamagedError
 from ledger.reading.explanation import Explanation, explain, other_scores
 from ledger.reading.proved import ProvedLog
 from ledger.reading.records import Record, records
-from ledger.reading.runs import look_for_hidden_events, run_statistics
-from ledger.store.lookups import Filter, FilterFacts
-from ledger.web import jobs
-from ledger.web.views.base import SCATTERED, Limit, Parameters, SeqInPath, Standing, View, Visiting, event_at
-from ledger.web.views.runs import RunHeading, run_at, written_by
-from ledger_scoring.common.exact import read_exact
+from ledger.reading.runs import look_for_hidden_events
+from ledger.result import Result
+from ledger.web.finding.catalogs import Catalogs
+from ledger.web.finding.facts import ReviewState, fields_of, review_states
+from ledger.web.finding.query import ItemQuery
+from ledger.web.finding.text import Excerpt, excerpt, passages_of
+from ledger.web.problems import NotFoundError
+from ledger.web.responses import is_api, link
+from ledger.web.views.base import Finding, Limit, Parameters, SeqInPath, Standing, View, Visiting, event_at
+from ledger.web.views.runs import RunHeading, run_at
+from ledger_scoring.common.item import field_key
 
 OTHER_RUNS = 20
+_SAMPLED = 20
+"""The most rubrics whose tags the form offers, and the most items that are read to find a whole id."""
 
 
-class Search(Filter, Parameters):
-    after: Seq | None = Field(None, description="Lists only the items after this one.")
+class Search(ItemQuery, Parameters):
+    after: Seq | None = Field(None, description="Lists only the items that come after this one in the list's order.")
     limit: Limit = 50
 
-    @model_validator(mode="after")
-    def _in_order(self) -> Self:
-        if self.min is not None and self.max is not None and self.min > self.max:
-            raise ValueError("the lowest score, min, is above the highest, max")
-        return self
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """Those that were given, but for the place in the list, as a link has them."""
+        given = self.model_dump(exclude_defaults=True, exclude={"after"})
+        return {name: str(value).lower() if isinstance(value, bool) else value for name, value in given.items()}
+
+
+class RowDetails(Result):
+    """What the list shows of an item besides its record."""
+
+    review: list[ReviewState]
+    value: str | None = Field(description="That of the `field` that was asked for.")
+    excerpt: Excerpt | None = Field(description="Where `q` matched.")
 
 
 class ScoreList(View):
     run: RunHeading
     search: Search
-    models: list[str] | None = Field(description="The systems that wrote the run's responses; null if it is open.")
-    matching: int | None = Field(description="In the whole run, where its closing statistics can tell.")
+    models: list[str] = Field(description="The systems that wrote the run's responses.")
+    tags: list[str] = Field(description=f"Those of the run's first {_SAMPLED} rubrics, and of the listed items.")
+    fields: list[str] = Field(description="The names that `field` finds in the listed items.")
+    matching: int = Field(description="In the whole run.")
+    start: int = Field(description="How many of them come before this page.")
     records: list[Record]
+    details: list[RowDetails] = Field(description="One for each record.")
     named: Record | None = Field(description="The item with exactly the `id` that was asked for, on any page.")
-    next: int | None = Field(description="Give this as `after` to go on. Even an empty page may have one.")
+    previous: int | None = Field(description="The `after` of the page before, unless that is the first page.")
+    next: int | None = Field(description="Give this as `after` to go on.")
+
+    @property
+    def status(self) -> int:
+        return 400 if self.search.mistake else 200
+
+
+class Neighbours(Result):
+    """An item's place in a list of scores. Each link keeps the list's filters and order."""
+
+    position: int | None = Field(description="From 1. Null if the item is not in the list, as after a decision.")
+    matching: int
+    previous: str | None
+    next: str | None
+    back: str = Field(description="The page of the list that has the item.")
 
 
 class ScoreDetail(View):
     run: RunHeading
     score: Explanation = Field(description=f"Its `other_runs` are the latest {OTHER_RUNS}.")
+    neighbours: Neighbours | None
 
 
-def score_list(visit: Visiting, run: SeqInPath, search: Annotated[Search, Query()]) -> ScoreList:
-    """A run's items that pass a filter, in the order of the input."""
-    log, chosen = visit.log, run_at(visit.log, run)
-    closed = log.closing(chosen)
-    fetched = range(max(run, search.after or 0) + 1, closed.seq if closed else log.size)
-    roster_from = log.authority.start
-    found = log.store.lookups().search(run, log.size, search, fetched, search.limit, roster_from)
-    listed = []
-    for dossier in log.dossiers(found.seqs):
-        trail = dossier.trail
-        if search.id and dossier.text is None:
-            continue  # It has lost its id to an erasure since the search.
-        look_for_hidden_events(log, dossier)
-        is_only_a_candidate = roster_from is not None and any(each.seq >= roster_from for each in trail.appeals)
-        if trail.run == run and search.admits(_facts(trail, dossier.label)):
-            listed.append(dossier)
-        elif trail.run != run or not is_only_a_candidate:
-            raise DamagedError("projections", trail.seq, "the lookup tables misstate this item")
-
-    statistics = run_statistics(log, chosen) if closed else None
-    matching = _matching(log, chosen, statistics, search) if statistics else None
-    has_all = search.after is None and matching == len(listed)
-    if search.after is None and found.resume is None and matching is not None and not has_all:
-        raise DamagedError("projections", run, f"the lookup tables list {len(listed):,} items of {matching:,}")
+def score_list(
+    request: Request, visit: Visiting, catalogs: Finding, run: SeqInPath, search: Annotated[Search, Query()]
+) -> ScoreList:
+    """A run's items that match a search and its filters, sorted by a column or in the order of the input."""
+    if search.mistake and is_api(request):  # A page shows its form instead, to be corrected.
+        raise HTTPException(400, search.mistake)
+    chosen = run_at(visit.log, run)
+    with catalogs.open(visit.log, chosen) as (log, catalog):
+        earlier, later = catalog.find(log, search, search.after)
+        listed = list(catalog.proved(log, search, later[: search.limit]))
+        models, rubrics = sorted(catalog.models), sorted(catalog.rubrics)[:_SAMPLED]
+    catalogs.warm(chosen)
+    rubrics += [dossier.rubric.seq for dossier in listed]
     named = _named(log, chosen, search.id) if search.id else None
     return ScoreList(
-        ledger=Standing.of(visit),
+        ledger=Standing.of(replace(visit, opened=log)),
         run=RunHeading.of(log, chosen),
         search=search,
-        models=written_by(statistics) if statistics else None,
-        matching=matching,
+        models=models,
+        tags=sorted({tag for seq in rubrics for tag in log.rubric(seq).terms.by_tag}),
+        fields=sorted({name for dossier in listed for name in fields_of(dossier.text)}),
+        matching=len(earlier) + len(later),
+        start=len(earlier),
         records=list(records(log, chosen, listed)),
+        details=[_details(dossier, search) for dossier in listed],
         named=next(records(log, chosen, [named])) if named else None,
-        next=None if has_all else found.resume,
+        previous=earlier[-search.limit - 1] if len(earlier) > search.limit else None,
+        next=later[search.limit - 1] if len(later) > search.limit else None,
     )
 
 
-def score_detail(visit: Visiting, item: SeqInPath) -> ScoreDetail:
+def neighbours(catalogs: Catalogs, log: ProvedLog, run: Run, item: int, search: Search) -> Neighbours | None:
+    """Return the links from an item to those beside it in a list, and back to the list, for the macro `stepper`.
+
+    None if the list cannot be made. Its own page says why, and the item's page does not rest on it.
+    """
+    try:
+        with catalogs.open(log, run) as (newest, catalog):
+            earlier, later = catalog.find(newest, search, item)
+    except (DamagedError, NotFoundError):
+        return None
+    matching, position = len(earlier) + len(later), None
+    if earlier and earlier[-1] == item:
+        position = len(earlier)
+        earlier.pop()
+    place = max(0, min(len(earlier), matching - 1))
+    page_start = place - place % search.limit
+    after = earlier[page_start - 1] if page_start else None
+    return Neighbours(
+        position=position,
+        matching=matching,
+        previous=link(f"/scores/{earlier[-1]}", **search.parameters) if earlier else None,
+        next=link(f"/scores/{later[0]}", **search.parameters) if later else None,
+        back=link(f"/runs/{run.seq}/scores", **search.parameters, after=after) + f"#item-{item}",
+    )
+
+
+def score_detail(
+    visit: Visiting, catalogs: Finding, item: SeqInPath, search: Annotated[Search, Query()]
+) -> ScoreDetail:
     """The path from the judge's reply to one item's score. It is shown only if the score can be computed again."""
     log = visit.log
     run = run_at(log, event_at(log, item, ItemSubmitted, "item").run or 0)
     dossier = log.dossier(item)
     look_for_hidden_events(log, dossier)
     result = explain(log, dossier).model_copy(update={"other_runs": other_scores(log, dossier, latest=OTHER_RUNS)})
-    return ScoreDetail(ledger=Standing.of(visit), run=RunHeading.of(log, run), score=result)
-
-
-def _facts(trail: Trail, label: str | None = None, *, by_engine: bool = False) -> FilterFacts:
-    given = trail.override.data if trail.override and not by_engine else trail.score
-    return FilterFacts(
-        model=trail.submitted.data.model,
-        status=trail.status,
-        capped=bool(trail.score and trail.score.applied_cap),
-        final=float(given.final) if given else None,
-        passed=given.passed if given else None,
-        overridden=trail.override is not None,
-        contested=trail.contested,
-        id=label,
+    return ScoreDetail(
+        ledger=Standing.of(visit),
+        run=RunHeading.of(log, run),
+        score=result,
+        neighbours=neighbours(catalogs, log, run, item, search),
     )
 
 
-def _matching(log: ProvedLog, run: Run, statistics: Statistics, wanted: Filter) -> int | None:
-    """Statistics know no id and no appeal, so each overridden item is moved from the engine's score to its own."""
-    overridden = (
-        log.store.lookups().overridden_items(range(run.seq, run.seq + 1), log.size) if wanted.asks_for_a_score else []
+def _details(dossier: Dossier, search: Search) -> RowDetails:
+    return RowDetails(
+        review=list(review_states(dossier.trail)),
+        value=fields_of(dossier.text).get(field_key(search.field)) if search.field else None,
+        excerpt=excerpt(passages_of(dossier), search.q or "") if search.phrase else None,
     )
-    if wanted.id or wanted.review or SCATTERED * len(overridden) > jobs.SMALL:
-        return None
-    counts = Counter[FilterFacts]()
-    for key, count in statistics.outcomes.items():
-        final = None if key.final is None else float(read_exact(key.final))
-        counts[FilterFacts(key.model, key.status, key.applied_cap is not None, final, key.passed)] += count
-    for trail in log.trails(overridden).values():
-        if trail.run == run.seq:
-            counts[_facts(trail, by_engine=True)] -= 1
-            counts[_facts(trail)] += 1
-    return sum(count for facts, count in counts.items() if wanted.admits(facts))
 
 
 def _named(log: ProvedLog, run: Run, label: str) -> Dossier | None:
     """By an index, however far into the run it is."""
-    for dossier in log.dossiers(log.store.lookups().items_named(label, log.size, run.seq)[:OTHER_RUNS]):
+    for dossier in log.dossiers(log.store.lookups().items_named(label, log.size, run.seq)[:_SAMPLED]):
         if (dossier.run.seq, dossier.label) == (run.seq, label):
             look_for_hidden_events(log, dossier)
             return dossier

@@ -19,7 +19,7 @@ def fault(client, path):
     return data.json()["problem"]["fault"]["check"]
 
 
-def test_an_edited_projection_changes_no_number_and_a_filter_that_it_misleads_says_so(location, ledger):
+def test_an_edited_projection_changes_no_number_and_a_list_that_it_misleads_says_so(location, ledger):
     first_run(ledger)
     run, items, restore = ledger.summary().seq, seqs(ledger, "first"), back_up(location)
     paths = [f"/api/runs/{run}", f"/api/runs/{run}/scores", f"/api/scores/{items['item-7']}"]
@@ -27,12 +27,23 @@ def test_an_edited_projection_changes_no_number_and_a_filter_that_it_misleads_sa
         honest = [client.get(path).json() for path in paths]
         sql(location, "UPDATE scores SET final = 99, passed = true WHERE item = :item", item=items["item-7"])
         assert [client.get(path).json() for path in paths] == honest
+    with viewing(ledger) as client:  # The first viewer had read the table before the edit.
         for query in ("min=98", "verdict=failed"):  # One would list the item, and the other hide it.
             assert fault(client, f"/runs/{run}/scores?{query}") == "projections"
         restore()
         sql(location, "DELETE FROM items WHERE seq = :item", item=items["item-7"])
         assert fault(client, f"/runs/{run}/scores") == "projections"
-        assert client.get(paths[2]).json() == honest[2]
+        assert client.get(paths[2]).json() == honest[2] | {"neighbours": None}
+        restore()
+        assert [client.get(path).json() for path in paths] == honest
+
+
+def test_scores_that_changed_places_in_a_projection_fail_a_sorted_or_filtered_list(ledger):
+    run = score(ledger, [10, 20]).seq
+    sql(ledger.location, "UPDATE scores SET final = 30 - final")
+    with viewing(ledger) as client:
+        for query in ("sort=score", "min=15"):
+            assert fault(client, f"/runs/{run}/scores?{query}") == "projections"
 
 
 def test_an_edited_event_or_text_fails_the_pages_that_need_it_and_ends_an_all_clear(location, ledger):

@@ -85,7 +85,7 @@ def test_a_closed_run_is_counted_only_when_asked_once_its_overrides_are_too_many
         ledger.override("run-2", "item-1", score=99, reason="Better than that.")
         assert "so many overrides" in text_of(client.get(run))
         listed = client.get(f"/api{run}/scores?min=90").json()
-        assert (len(listed["records"]), listed["matching"]) == (1, None)
+        assert (len(listed["records"]), listed["matching"]) == (1, 1)
         assert finished(client, run)["totals"]["summary"]["overridden"] == 1
 
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Literal
 
 import orjson
 
@@ -20,7 +20,7 @@ from ledger_scoring.common.results import Reply
 
 
 @contextmanager
-def _as_damage(check: str, seq: int) -> Iterator[None]:
+def _as_damage(check: Literal["chain", "attachments"], seq: int) -> Iterator[None]:
     try:
         yield
     except (ValueError, LookupError, TypeError, AttributeError):

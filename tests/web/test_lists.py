@@ -157,7 +157,7 @@ def test_a_tag_lists_the_items_whose_rubric_has_it_and_sorts_by_its_score(ledger
     run = ledger.score(items, judge=recorded(items, [reply(10, 90), "not JSON", reply(), reply(100, 20)])).seq
     with viewing(ledger) as client:
         assert listed(client, run, tag="safety", sort="tag") == ["item-3", "item-0", "item-1"]
-        assert "Score for safety" in text_of(client.get(f"/runs/{run}/scores?tag=safety"))
+        assert "Tag score" in text_of(client.get(f"/runs/{run}/scores?tag=safety"))
 
 
 def test_the_list_follows_a_decision_through_its_confirmation(ledger):

@@ -7,6 +7,7 @@ from fastapi.testclient import TestClient
 
 from ledger.web.access import Access
 from ledger.web.app import viewer
+from tests.support import engine_2
 from tests.support.roster import acting, add_passkey, score_round, start_roster
 from tests.support.shell import cli
 from tests.web.viewing import TOKEN, text_of, viewing
@@ -150,6 +151,15 @@ def test_an_erased_item_leaves_the_queue_and_the_inbox(ledger, app):
     pages = [ray.get(f"/rate/{queue.seq}?number={number}") for number in (1, 2, 3)]
     assert sorted(page.status_code for page in pages) == [200, 200, 404]
     assert not any("Question 0" in page.text for page in pages)
+
+
+def test_a_split_panel_is_in_the_inbox_until_someone_decides(ledger, app):
+    engine_2.panel(ledger, [90, 90], [80, 85], [40, 80])
+    rex = Visitor(app, add_passkey("rex", "reviewer"))
+    assert "Split panels (1)" in text_of(rex.get("/inbox"))
+    assert "The members gave 90, 80, 40." in text_of(rex.get("/inbox"))
+    acting("sam").override("panel", "item-0", score=80, reason="The median is right.")
+    assert rex.get("/api/inbox").json()["split"] == {"count": 0, "entries": []}
 
 
 def test_review_needs_a_roster_and_a_ledger_to_write_to(ledger):

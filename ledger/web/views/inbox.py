@@ -1,6 +1,7 @@
 """The inbox: what waits for a reviewer, in every run."""
 
 import threading
+from collections.abc import Iterator
 from typing import Annotated
 
 from fastapi import Query, Request
@@ -13,8 +14,10 @@ from ledger.core.log.checkpoint import Checkpoint
 from ledger.core.trail import Appeal, Trail
 from ledger.reading.proved import ProvedLog
 from ledger.reading.records import Record
+from ledger.reading.runs import all_runs
 from ledger.result import Result
-from ledger.web.views.base import Parameters, Standing, View, Visiting
+from ledger.web.finding.catalogs import Catalogs
+from ledger.web.views.base import Finding, Parameters, Standing, View, Visiting
 
 _PAGE = 25
 
@@ -62,14 +65,14 @@ class Inbox(View):
     next: int | None = Field(description="Give this as `start` for the next page.")
 
 
-def inbox(visit: Visiting, request: Request, page: Annotated[InboxPage, Query()]) -> Inbox:
+def inbox(visit: Visiting, catalogs: Finding, request: Request, page: Annotated[InboxPage, Query()]) -> Inbox:
     """What waits for a reviewer."""
     log, shown = visit.log, slice(page.start, page.start + _PAGE)
     trails = request.app.state.open_items.trails(log)
     appeals = [trail.open_appeals[-1] for trail in trails if not trail.awaiting]
     awaiting = [trail.awaiting for trail in trails if trail.awaiting]
     listed = {trail.seq for trail in trails}
-    split = [item for item in _undecided_splits(visit) if item not in listed]
+    split = [item for item in _undecided_splits(log, catalogs) if item not in listed]
     split_entries = [
         InboxEntry(record=Record.of(dossier), actor=None, at=None, reason=None)
         for dossier in log.dossiers(split[shown])
@@ -83,8 +86,10 @@ def inbox(visit: Visiting, request: Request, page: Annotated[InboxPage, Query()]
     )
 
 
-def _undecided_splits(visit: Visiting) -> list[int]:
-    return []
+def _undecided_splits(log: ProvedLog, catalogs: Catalogs) -> Iterator[int]:
+    for run in all_runs(log):
+        if run.members:
+            yield from catalogs.undecided_splits(log, run)
 
 
 def _section(log: ProvedLog, events: list[Appeal], shown: slice) -> InboxSection:

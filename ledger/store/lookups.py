@@ -32,17 +32,14 @@ class Lookups:
         is_override = (_within(appeals.c.run, runs), appeals.c.type == ScoreOverridden.type, appeals.c.seq < size)
         return self._seqs(select(appeals.c.item).where(*is_override))
 
-    def appealed_items(self, start: int, size: int) -> list[int]:
-        """Return the items with an appeal, an override or a refusal from event `start` on."""
-        return self._seqs(select(appeals.c.item).where(_within(appeals.c.seq, range(start, size))))
-
     def appeals_of(self, item: int) -> list[int]:
         """Return an item's appeals, overrides and refusals."""
         return self._seqs(select(appeals.c.seq).where(appeals.c.item == item))
 
-    def appealed_items(self, run: int, seqs: range) -> list[int]:
-        """Return a run's items that have an appeal, an override or a refusal among these events."""
-        return self._seqs(select(appeals.c.item).where(appeals.c.run == run, _within(appeals.c.seq, seqs)))
+    def appealed_items(self, run: int | None, seqs: range) -> list[int]:
+        """Return the items, of one run or of all, that have an appeal, an override or a refusal among these events."""
+        query = select(appeals.c.item).where(_within(appeals.c.seq, seqs))
+        return self._seqs(query if run is None else query.where(appeals.c.run == run))
 
     def submissions(self, run: int, seqs: range) -> list[Any]:
         """Return the seq, rubric, model and id of each item that these events submit to a run, in order."""

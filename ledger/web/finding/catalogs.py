@@ -71,8 +71,6 @@ class Catalogs:
 
         An erased item cannot be decided, and is left out. So is one whose decision awaits a second reviewer.
         """
-        if not run.members:
-            return []
         with self.open(log, run) as (newest, catalog):
             items = map(catalog.facts, catalog.find(newest, ItemQuery(split=True)).later)
             return [

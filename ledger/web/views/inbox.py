@@ -14,7 +14,7 @@ from ledger.core.log.checkpoint import Checkpoint
 from ledger.core.trail import Appeal, Trail
 from ledger.reading.proved import ProvedLog
 from ledger.reading.records import Record
-from ledger.reading.runs import all_runs
+from ledger.reading.runs import all_runs, run_statistics
 from ledger.result import Result
 from ledger.web.finding.catalogs import Catalogs
 from ledger.web.views.base import Finding, Parameters, Standing, View, Visiting
@@ -35,7 +35,7 @@ class OpenItems:
             known, start = set(), 0
             if self._read_at and log.tree.root_at(self._read_at.size) == self._read_at.root:
                 known, start = self._items, self._read_at.size
-            candidates = known.union(log.store.lookups().appealed_items(start, log.size))
+            candidates = known.union(log.store.lookups().appealed_items(None, range(start, log.size)))
             trails = log.trails(sorted(candidates)).values()
             waiting = [trail for trail in trails if not trail.erased and (trail.contested or trail.awaiting)]
             self._items, self._read_at = {trail.seq for trail in waiting}, log.checkpoint
@@ -88,7 +88,7 @@ def inbox(visit: Visiting, catalogs: Finding, request: Request, page: Annotated[
 
 def _undecided_splits(log: ProvedLog, catalogs: Catalogs) -> Iterator[int]:
     for run in all_runs(log):
-        if run.members:
+        if run.members and log.closing(run) and any(key.flag == "split" for key in run_statistics(log, run).flags):
             yield from catalogs.undecided_splits(log, run)
 
 

@@ -68,6 +68,8 @@ class Correlation(Result):
     kappa: Number | None = Field(description="With quadratic weights; null unless people used the judge's scale.")
     verdicts: Verdicts | None = Field(description="Null if the ratings amount to no verdicts.")
     pairs: list[RatedItem] = Field(description="Empty in a bundle that leaves the anchors out.")
+    judge_scale: str | None = Field(description="The scale of `judge` in the pairs, in words. Null without pairs.")
+    human_scale: str | None = Field(description="That of `human`.")
 
 
 class Calibration(Correlation):

@@ -25,7 +25,7 @@ from ledger.quality.calibration_model import (
     VerdictAgreement,
     Verdicts,
 )
-from ledger.quality.calibration_words import conclusion, findings
+from ledger.quality.calibration_words import conclusion, findings, human_scale, judge_scale
 from ledger.reading.calibration import calibrated_run
 from ledger.reading.clusters import prompt_key
 from ledger.reading.proved import ProvedLog
@@ -55,6 +55,7 @@ def report(log: ProvedLog, event: Event[JudgeCalibrated]) -> Calibration:
 
     verdicts = _verdicts(data.confusion, pairing.verdicts(), facts) if data.confusion else None
     overall = _correlation(data.overall, pairing.finals, verdicts, facts, has_interval=not data.is_of_verdicts)
+    overall = overall.model_copy(update={"human_scale": human_scale(pairing.finals, pairing)})
     criteria = {}
     for name, recorded in detail.criteria:
         pairs = pairing.criterion_verdicts(name)
@@ -124,6 +125,8 @@ def _correlation(
             RatedItem(item=facts[pair.item].label, seq=pair.item, judge=number(pair.judge), human=number(pair.human))
             for pair in pairs
         ],
+        judge_scale=judge_scale(pairs),
+        human_scale=human_scale(pairs),
     )
 
 

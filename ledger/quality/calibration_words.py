@@ -12,6 +12,7 @@ from ledger.core.events.quality import (
     JudgeCalibrated,
     Shortfall,
 )
+from ledger.core.pairing import Pairing, ScorePair
 from ledger.estimates import Interval
 from ledger.quality.calibration_model import LEAST_FOR_CORRECTION, Calibration, RatedItem, Raters, Verdicts
 from ledger.reading.calibration import STANDARD
@@ -51,6 +52,27 @@ def _reason(shortfall: Shortfall, data: JudgeCalibrated, pairs: list[RatedItem])
 
 def _rounded_down(figure: Fraction | None) -> str:
     return f"{floor((figure or 0) * 1000) / 1000:.3f}"
+
+
+def judge_scale(pairs: list[ScorePair]) -> str | None:
+    """Say which scores the judge could give."""
+    if not pairs:
+        return None
+    scales = sorted({pair.scale for pair in pairs})
+    return " or ".join(f"{low} to {high}" for low, high in scales)
+
+
+def human_scale(pairs: list[ScorePair], pairing: Pairing | None = None) -> str | None:
+    """Say which scale people rated on, as far as it is known. `pairing` is given for the ratings of whole items."""
+    if not pairs:
+        return None
+    if pairing and pairing.rated == "verdicts":
+        return "0 for fail, 1 for pass"
+    if pairing and pairing.on_one_scale:
+        return judge_scale(pairing.on_one_scale)
+    ratings = [float(pair.human) for pair in pairs]
+    given = f"ratings given: {min(ratings):g} to {max(ratings):g}"
+    return f"own scale, {given}" if pairing else given
 
 
 def findings(data: JudgeCalibrated, found: Calibration) -> list[str]:

@@ -129,3 +129,10 @@ def calibration_status(log: ProvedLog, run: Run, statistics: Statistics) -> Cali
         return CalibrationStatus(state="unknown")
     events = list(log.find(JudgeCalibrated, where=lambda event: covers(log, event, run)))
     return CalibrationStatus.of(log, run, events, AnsweringModels.of(log, run, statistics))
+
+
+def superseded_by(log: ProvedLog, event: Event[JudgeCalibrated]) -> CalibrationStatus | None:
+    """Return the later calibration that speaks for this one's run in its place, if there is one."""
+    run = calibrated_run(log, event)
+    status = calibration_status(log, run, run_statistics(log, run))
+    return status if status.seq is not None and status.seq > event.seq else None

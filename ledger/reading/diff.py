@@ -15,6 +15,7 @@ from ledger.errors import InputError
 from ledger.estimates import ALPHA, estimate_difference
 from ledger.reading.clusters import PromptScore, clustered, prompt_key
 from ledger.reading.diff_model import Cause, CauseKind, CriterionDiff, Diff, Difference, ItemDiff, Side
+from ledger.reading.diff_notes import outcome_notes
 from ledger.reading.diff_pairs import Pairs
 from ledger.reading.diff_quotes import Overlap, reply_holders
 from ledger.reading.overrides import EarlierOverrides
@@ -81,6 +82,11 @@ def diff(log: ProvedLog, before: Run, after: Run) -> Diff:
     )
 
 
+def diff_items(before: Dossier, after: Dossier) -> ItemDiff | None:
+    """Compare two items. Returns None if they differ in no number and no verified quote."""
+    return _item_diff(before, after, Overlap())
+
+
 def _item_diff(old: Dossier, new: Dossier, overlap: Overlap) -> ItemDiff | None:
     before, after, was, now = _side(old), _side(new), _parts(old), _parts(new)
     differences = [
@@ -105,6 +111,7 @@ def _item_diff(old: Dossier, new: Dossier, overlap: Overlap) -> ItemDiff | None:
         quotes_only_before=quotes.only_before,
         quotes_only_after=quotes.only_after,
         quotes_regraded=quotes.regraded,
+        notes=[*(f"Its {name} differs." for name in _changed_fields(old, new)), *outcome_notes(old, new)],
     )
 
 
@@ -181,15 +188,23 @@ def _engine(run: Run) -> dict[str, str | None]:
     return {"engine": run.opened.data.engine} | {library.name: library.version for library in run.opened.data.libraries}
 
 
+def _changed_fields(before: Dossier, after: Dossier) -> Iterator[str]:
+    """Name the parts of an item that differ, of those that a score can rest on."""
+    old, new = before.item, after.item
+    if before.trail.origin == after.trail.origin or old is None or new is None:
+        return
+    for name in dict.fromkeys(("prompt", "response", *_fields_read(before), *_fields_read(after))):
+        if old.field(name) != new.field(name):
+            yield name
+    if old.messages != new.messages:
+        yield "conversation"
+    if (old.truncated, old.generation_error) != (new.truncated, new.generation_error):
+        yield "truncated or generation_error"
+
+
 def _of_the_item(before: Dossier, after: Dossier) -> Iterator[tuple[CauseKind, Change]]:
-    if before.trail.origin != after.trail.origin and (old := before.item) and (new := after.item):
-        for name in dict.fromkeys(("prompt", "response", *_fields_read(before), *_fields_read(after))):
-            if old.field(name) != new.field(name):
-                yield "items", Change(name, None, None)
-        if old.messages != new.messages:
-            yield "items", Change("conversation", None, None)
-        if (old.truncated, old.generation_error) != (new.truncated, new.generation_error):
-            yield "items", Change("truncated or generation_error", None, None)
+    for name in _changed_fields(before, after):
+        yield "items", Change(name, None, None)
     if reply_holders(before) != reply_holders(after):
         if not _same_findings(before, after):
             yield "replies", Change("findings", None, None)

@@ -57,6 +57,7 @@ class ItemDiff(Result):
     quotes_only_before: list[Quote]
     quotes_only_after: list[Quote]
     quotes_regraded: list[Regraded]
+    notes: list[str] = Field(description="Every other cause, in words: its text, a weight, the pass mark and so on.")
 
 
 class CategoryDiff(Result):
@@ -104,6 +105,15 @@ class Diff(Result):
     categories: list[CategoryDiff]
     stability: Number | None = Field(description="Their shared verified deductions over all distinct ones, if any.")
     items: list[ItemDiff] = Field(description="Each item that differs in any number or verified quote.")
+
+    @property
+    def no_cause(self) -> str:
+        """What to say if `causes` is empty. It speaks only for the items that were paired."""
+        paired = "the 1 paired item" if self.compared == 1 else f"the {self.compared:,} paired items"
+        said = f"Nothing that the scores of {paired} are made from."
+        if self.unpaired:
+            said += f" That says nothing of the {self.unpaired:,} without a partner."
+        return said
 
     def conclusion(self, name: str) -> str:
         """Say in one sentence whether the difference is more than noise. `name` is what to call the second run."""

@@ -18,7 +18,7 @@ from ledger.web.access import Access
 from ledger.web.guard import Guard
 from ledger.web.jobs import Jobs
 from ledger.web.problems import Problem
-from ledger.web.views import checks, comparing, judges, runs, scores
+from ledger.web.views import charts, checks, comparing, judges, runs, scores, side_by_side
 from ledger.web.views.base import Refusal, Standing, View, WholeView
 
 _VIEWS: list[tuple[str, Callable[..., View]]] = [
@@ -27,6 +27,9 @@ _VIEWS: list[tuple[str, Callable[..., View]]] = [
     ("/runs/{run}/scores", scores.score_list),
     ("/scores/{item}", scores.score_detail),
     ("/diff", comparing.comparison),
+    ("/diff/items", side_by_side.item_comparison),
+    ("/scores/{item}/answers", side_by_side.answer_list),
+    ("/runs/{run}/stats", charts.run_charts),
     ("/calibrations", judges.calibration_list),
     ("/calibrations/{calibration}", judges.calibration_detail),
     ("/health", judges.health_detail),

@@ -8,11 +8,14 @@ from jinja2 import PackageLoader
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
+from ledger.estimates import LEAST_CLUSTERS
 from ledger.exports.html.environment import environment, figure
+from ledger.quality.health.words import MONITORS
 from ledger.result import Result
 from ledger.store.lookups import WINDOW
 from ledger.web import plots
 from ledger.web.views.base import Refusal
+from ledger.web.views.side_by_side import shared_texts
 
 ASSETS = {"/viewer.css": "text/css", "/viewer.js": "text/javascript", "/icon.svg": "image/svg+xml"}
 _BEFORE_OWN_PATH = re.compile(r' (href|action)="(?=/)')
@@ -35,6 +38,8 @@ def correlation(value: float | None) -> str:
 _ENVIRONMENT = environment(PackageLoader("ledger.web"))
 _ENVIRONMENT.filters |= {"percent": percent, "correlation": correlation}
 _ENVIRONMENT.globals |= {"link": link, "scatter": plots.scatter, "series": plots.series, "window": WINDOW, "zip": zip}
+_ENVIRONMENT.globals |= {"axis_over": plots.Axis.over, "least_clusters": LEAST_CLUSTERS, "monitors": MONITORS}
+_ENVIRONMENT.globals |= {"shared_texts": shared_texts}
 
 
 def path_of(request: Request) -> str:

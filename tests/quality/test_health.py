@@ -214,3 +214,32 @@ def test_the_translators_reviews_raise_no_alarm_from_one_system_to_the_next(ledg
         assert alarms(ledger) == []
     (lineage,) = ledger.health().lineages
     assert (len(lineage.points), sum(point.verified for point in lineage.points), lineage.too_few) == (14, 4031, [])
+
+
+def test_a_failed_or_weak_calibration_is_an_alarm_until_one_passes(ledger, cli):
+    live(ledger, SCORES)
+    assert "[not checked] Does the judge agree with people?" in cli("health").out
+    ledger.calibrate(anchors=anchors(SCORES[::-1]))
+    assert [alarm.monitor for alarm in ledger.health().alarms] == ["calibration"]
+    assert "[ALARM] Does the judge agree with people?" in cli("health").out
+    assert ledger.calibrate(anchors=anchors([1, 3, 1, 2, 4, 2, 5, 3, 2, 4, 3, 5]), min=0.3).passed
+    assert [alarm.monitor for alarm in ledger.health().alarms] == ["calibration"]
+    ledger.calibrate(anchors=anchors(SCORES))
+    health = ledger.health()
+    assert (health.ok, health.checks[0].monitor, health.checks[0].state) == (True, "calibration", "clear")
+
+
+def test_one_more_file_of_replies_ends_no_calibration_alarm(ledger):
+    score(ledger, SCORES, name="rated")
+    ledger.calibrate(anchors=anchors(SCORES[::-1]))
+    score(ledger, [80], name="later")
+    assert [(alarm.monitor, alarm.runs) for alarm in ledger.health().alarms] == [("calibration", ["rated"])]
+
+
+def test_every_check_is_made_once_there_is_enough_data(ledger):
+    for _ in range(2):
+        live(ledger, [reply(each, quotes=["always"]) for each in SCORES * 2])
+    ledger.calibrate(anchors=anchors(SCORES * 2))
+    health = ledger.health()
+    assert {check.monitor for check in health.checks if check.state != "clear"} == {"idle_check"}
+    assert health.coverage == "All 7 checks that apply were made."

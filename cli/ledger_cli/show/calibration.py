@@ -73,9 +73,11 @@ def show(result: Calibrated) -> None:
     line(f"Calibration of run {result.run}, recorded as event {result.seq}", bold=True)
     _tables(result)
     if result.disagreements:
-        heading("Largest disagreements, each side by its own scale")
+        heading("Largest disagreements")
         pairs = [(pair.item, figure(pair.judge), figure(pair.human)) for pair in result.disagreements[:_SHOWN]]
-        table(("item", "judge", "human"), pairs, right={1, 2}, indent=2)
+        table(
+            ("item", f"judge ({result.judge_scale})", f"people ({result.human_scale})"), pairs, right={1, 2}, indent=2
+        )
     line()
     for sentence in result.findings:
         paragraph(sentence)

@@ -39,7 +39,7 @@ def runs(result: Diff, *, everything: bool) -> None:
     heading("What changed")
     table(None, [(cause.kind, _cause(cause), counted(cause.items, "item")) for cause in result.causes], indent=2)
     if not result.causes:
-        line("  Nothing that these items' scores are made from.")
+        paragraph(result.no_cause, indent=2)
     _criteria(result)
     _categories(result)
 
@@ -140,6 +140,8 @@ def _side(side: Side) -> str:
 
 def _item(item: ItemDiff) -> None:
     line(f"  {item.item}: {_side(item.before)} -> {_side(item.after)}", fg="yellow" if item.flipped else None)
+    for note in item.notes:
+        line(f"      {note}")
     if item.before.weighted != item.after.weighted:
         line(f"      weighted: {_change(figure(item.before.weighted), figure(item.after.weighted))}")
     for each in item.differences:

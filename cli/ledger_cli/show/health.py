@@ -8,23 +8,29 @@ from ledger_cli.show.calibration import brief
 from ledger_cli.terminal import counted, figure, line, paragraph, table
 
 if TYPE_CHECKING:
-    from ledger.quality.health.model import Alarm, Health, LineageHealth, RunPoint
+    from ledger.quality.health.model import Alarm, Health, LineageHealth, MonitorCheck, RunPoint
 
 _LATEST_RUNS = 10
 _SHOWN_ALARMS = 30
 _COLUMNS = ("run", "opened (UTC)", "replies", "rejected", "deductions a review", "dropped", "judge", "answered by")
+_STATES = {"clear": "fine", "alarm": "ALARM", "unchecked": "not checked", "not_applicable": "does not apply"}
 
 
 def show(result: Health) -> None:
     for lineage in result.lineages:
         if lineage.in_use:
             _lineage(lineage)
+            _checks([check for check in result.checks if check.lineage == lineage.lineage])
+    of_rubrics = [check for check in result.checks if check.lineage is None]
+    if of_rubrics:
+        line("Rubrics in use", bold=True)
+        _checks(of_rubrics)
     if idle := sum(not lineage.in_use for lineage in result.lineages):
         paragraph(f"Not in use, so left out: {counted(idle, 'lineage')}. `ledger health RUN` shows a run's own.")
     if result.open_runs:
         paragraph(f"Still open, so left out: {', '.join(result.open_runs)}.")
     if result.ok:
-        line("No alarm.", fg="green", bold=True)
+        line(f"No alarm. {result.coverage}", fg="green" if result.is_complete else "yellow", bold=True)
         return
     line(counted(len(result.alarms), "alarm"), bold=True)
     for alarm in result.alarms[:_SHOWN_ALARMS]:
@@ -42,8 +48,14 @@ def _lineage(lineage: LineageHealth) -> None:
     if worst := sorted((each for each in lineage.categories if each.dropped), key=lambda each: -each.dropped):
         said = (f"{each.category or '(made up)'} {each.dropped:,} of {each.proposed:,}" for each in worst)
         paragraph(f"Dropped by the quote check: {', '.join(said)}.", indent=2)
-    if lineage.too_few:
-        paragraph(f"Too little data yet for: {', '.join(lineage.too_few)}.", indent=2, fg="yellow")
+
+
+def _checks(checks: list[MonitorCheck]) -> None:
+    from ledger.quality.health.words import MONITORS
+
+    for check in checks:
+        said = f"[{_STATES[check.state]}] {MONITORS[check.monitor].question} {check.detail}"
+        paragraph(said, indent=2, fg={"alarm": "red", "unchecked": "yellow"}.get(check.state))
     line()
 
 

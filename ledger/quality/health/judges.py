@@ -23,20 +23,48 @@ Points = Sequence[RunPoint]
 class JudgeMonitors:
     def __init__(self, points: Sequence[RunPoint]) -> None:
         """`points` are a lineage's, oldest first."""
-        self._judged = [point for point in reversed(points) if point.new_replies != "none"]
-        self.reviewed = _distinct(self._judged)
+        self._points = points
+        self.judged = [point for point in reversed(points) if point.new_replies != "none"]
+        self.reviewed = _distinct(self.judged)
 
     def alarms(self) -> Iterator[Alarm]:
-        for monitor in (self._attrition, self._density, self._rejection, self._model_change):
+        for monitor in (self._calibration, self._attrition, self._density, self._rejection, self._model_change):
             yield from monitor()
 
     def too_few(self, *, deducts: bool) -> list[Monitor]:
         short: dict[Monitor, bool] = {
             "attrition": deducts and sum(point.proposed for point in self.reviewed) < LEAST_DEDUCTIONS,
             "density": deducts and sum(point.reviews for point in self.reviewed) < LEAST_REVIEWS,
-            "rejection": sum(point.replies for point in self._judged) < LEAST_REPLIES,
+            "rejection": sum(point.replies for point in self.judged) < LEAST_REPLIES,
         }
-        return [monitor for monitor, is_short in short.items() if is_short and self._judged]
+        return [monitor for monitor, is_short in short.items() if is_short and self.judged]
+
+    @property
+    def has_earlier_density(self) -> bool:
+        """Whether the latest runs' deductions can be held against a rate from the runs before them."""
+        for window in _windows(self.reviewed, lambda point: point.reviews, LEAST_REVIEWS):
+            earlier = self.reviewed[len(window) :]
+            if sum(point.reviews for point in earlier) >= LEAST_REVIEWS and any(point.verified for point in earlier):
+                return True
+        return False
+
+    def _calibration(self) -> Iterator[Alarm]:
+        """The latest run that a calibration covers decides, so one more file of recorded replies ends no alarm."""
+        covered = [point for point in self._points if point.calibration.seq is not None]
+        if not covered or covered[-1].calibration.state not in ("failed", "weak"):
+            return
+        status = covered[-1].calibration
+        outcome = "failed its calibration" if status.state == "failed" else "is calibrated only below the standard"
+        yield Alarm(
+            monitor="calibration",
+            subject=None,
+            evidence=f"The judge {outcome}: {status.figures} of run {status.run} (event {status.seq}). "
+            "Read where it disagrees with people, mend the rubric or the judge, and calibrate again.",
+            value=None,
+            threshold=None,
+            sample=status.n,
+            runs=[point.run for point in covered if point.calibration.seq == status.seq],
+        )
 
     def _attrition(self) -> list[Alarm]:
         """The total is looked at too, for a fault that is spread thin, or for categories that the judge makes up."""
@@ -62,7 +90,7 @@ class JudgeMonitors:
                 return Alarm(
                     monitor="attrition",
                     subject=category,
-                    evidence=f"The gate dropped {dropped:,} of {proposed:,} deductions{where} "
+                    evidence=f"The quote check dropped {dropped:,} of {proposed:,} deductions{where} "
                     f"({_rate(dropped, proposed, bound, MOST_DROPPED)}). {advice}.",
                     value=dropped / proposed,
                     bound=bound,
@@ -79,7 +107,7 @@ class JudgeMonitors:
                 return
 
     def _rejection(self) -> Iterator[Alarm]:
-        for window in _windows(self._judged, lambda point: point.replies, LEAST_REPLIES):
+        for window in _windows(self.judged, lambda point: point.replies, LEAST_REPLIES):
             codes = sum((Counter(point.rejections) for point in window), Counter[str]())
             rejected, replies = codes.total(), sum(point.replies for point in window)
             if (bound := at_least(rejected, replies)) > MOST_REJECTED:
@@ -98,7 +126,7 @@ class JudgeMonitors:
 
     def _model_change(self) -> Iterator[Alarm]:
         """A name is a fact and no estimate, so one reply is enough. Calibrating the latest model ends the alarm."""
-        named = [point for point in self._judged if point.answered_by]
+        named = [point for point in self.judged if point.answered_by]
         models = sum((Counter(point.answered_by) for point in reversed(named)), Counter[str]())
         if len(models) > 1 and named[0].calibration.state != "calibrated":
             first_runs = {model: point.run for point in named for model in point.answered_by}

@@ -7,7 +7,10 @@ from pydantic import Field
 from ledger.reading.calibration import CalibrationStatus
 from ledger.result import Number, Result
 
-Monitor = Literal["attrition", "density", "rejection", "model_change", "sprawl", "idle_check", "review_overdue"]
+Monitor = Literal[
+    "calibration", "attrition", "density", "rejection", "model_change", "sprawl", "idle_check", "review_overdue"
+]
+CheckState = Literal["clear", "alarm", "unchecked", "not_applicable"]
 
 
 class Alarm(Result):
@@ -15,11 +18,20 @@ class Alarm(Result):
     subject: str | None = Field(description="The category, rubric or check, if it is about one.")
     lineage: str | None = Field(None, description="Null for an alarm about a rubric.")
     evidence: str = Field(description="The figures behind it, and what to look at, in words.")
-    value: Number = Field(description="What was measured: a share, a ratio, a count or days.")
+    value: Number | None = Field(description="What was measured: a share, ratio, count or days. Null for calibration.")
     bound: Number | None = Field(None, description="The 99% confidence bound that was held against the threshold.")
-    threshold: Number
+    threshold: Number | None
     sample: int | None = Field(None, description="How many deductions, reviews, replies or items it rests on.")
     runs: list[str]
+
+
+class MonitorCheck(Result):
+    """What one monitor found, for one lineage in use or for all rubrics in use."""
+
+    monitor: Monitor
+    lineage: str | None = Field(description="Null for a monitor of rubrics.")
+    state: CheckState = Field(description="`unchecked` means that it lacks the data to tell.")
+    detail: str = Field(description="What it saw, or why it could not look, in words.")
 
 
 class Attrition(Result):
@@ -67,5 +79,19 @@ class LineageHealth(Result):
 class Health(Result):
     ok: bool = Field(description="Whether there is no alarm.")
     alarms: list[Alarm]
+    checks: list[MonitorCheck]
     lineages: list[LineageHealth] = Field(description="By their latest run, oldest first.")
     open_runs: list[str] = Field(description="They have no statistics yet, and are left out.")
+
+    @property
+    def coverage(self) -> str:
+        """Say how many of the checks that apply could be made."""
+        applicable = sum(check.state != "not_applicable" for check in self.checks)
+        if self.is_complete:
+            return f"All {applicable:,} checks that apply were made."
+        unchecked = sum(check.state == "unchecked" for check in self.checks)
+        return f"{unchecked:,} of {applicable:,} checks could not be made." if unchecked else "Nothing was checked."
+
+    @property
+    def is_complete(self) -> bool:
+        return bool(self.checks) and all(check.state != "unchecked" for check in self.checks)

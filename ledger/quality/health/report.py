@@ -7,6 +7,7 @@ from ledger.core.dossier import Run
 from ledger.core.events.quality import RubricReviewed
 from ledger.core.events.runs import RunClosed
 from ledger.errors import InputError, RefusedError
+from ledger.quality.health.checks import judge_checks
 from ledger.quality.health.history import ClosedRun, history, pooled
 from ledger.quality.health.judges import JudgeMonitors
 from ledger.quality.health.model import Health, LineageHealth
@@ -38,19 +39,22 @@ def health(log: ProvedLog, name: str | None, review_days: int) -> Health:
     recent = _recent([closed for closed in past if ordered and closed.run.seq <= ordered[-1][-1].run.seq], now)
     in_use = only or _in_use(recent)
     reports = [_lineage(lineage, in_use) for lineage in ordered]
-    alarms = [
-        alarm.model_copy(update={"lineage": report.lineage})
-        for report in reports
-        if report.in_use
-        for alarm in JudgeMonitors(report.points).alarms()
-    ]
+    alarms, checks = [], []
+    for lineage, report in zip(ordered, reports, strict=True):
+        if report.in_use:
+            own = list(JudgeMonitors(report.points).alarms())
+            alarms += [alarm.model_copy(update={"lineage": report.lineage}) for alarm in own]
+            checks += judge_checks(report, own, deducts=_deducts(lineage[-1]))
     ids = {event.data.id for lineage in ordered for event in lineage[-1].rubrics.values()}
     reviewed = {event.data.rubric: event.at for event in log.find(RubricReviewed)}
-    alarms += RubricMonitors(past, recent).alarms(ids, reviewed, now, review_days)
+    rubric_monitors = RubricMonitors(past, recent)
+    rubric_alarms = list(rubric_monitors.alarms(ids, reviewed, now, review_days))
+    alarms += rubric_alarms
+    checks += rubric_monitors.checks(ids, rubric_alarms, review_days)
     open_runs = [
         run.name for run in runs if run.seq not in closed_runs and (only is None or run.opened.data.lineage in only)
     ]
-    return Health(ok=not alarms, alarms=alarms, lineages=reports, open_runs=open_runs)
+    return Health(ok=not alarms, alarms=alarms, checks=checks, lineages=reports, open_runs=open_runs)
 
 
 def _lineages_of(run: Run) -> set[str]:
@@ -80,6 +84,10 @@ def _in_use(recent: list[ClosedRun]) -> set[str]:
     return {lineage for current in lineages.values() for lineage in current}
 
 
+def _deducts(closed: ClosedRun) -> bool:
+    return any(event.data.terms.deductions for event in closed.rubrics.values())
+
+
 def _lineage(runs: list[ClosedRun], in_use: set[str]) -> LineageHealth:
     opened, policies = runs[-1].run.opened.data, runs[-1].run.policies
     rubrics, points = [event.data for event in runs[-1].rubrics.values()], [closed.point for closed in runs]
@@ -92,5 +100,5 @@ def _lineage(runs: list[ClosedRun], in_use: set[str]) -> LineageHealth:
         in_use=opened.lineage in in_use,
         points=points,
         categories=pooled(each for point in monitors.reviewed for each in point.categories),
-        too_few=monitors.too_few(deducts=any(rubric.terms.deductions for rubric in rubrics)),
+        too_few=monitors.too_few(deducts=_deducts(runs[-1])),
     )

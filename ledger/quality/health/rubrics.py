@@ -8,7 +8,7 @@ from ledger.core.events.base import Event
 from ledger.core.events.runs import RubricRegistered
 from ledger.quality.health.bounds import CONFIDENCE, at_most
 from ledger.quality.health.history import ClosedRun
-from ledger.quality.health.model import Alarm
+from ledger.quality.health.model import Alarm, CheckState, Monitor, MonitorCheck
 
 MOST_VARIANTS = 4
 LEAST_CHECKED, IDLE_SHARE = 100, 0.05
@@ -43,6 +43,42 @@ class RubricMonitors:
                 yield from self._idle_checks(rubric)
                 yield from self._overdue(rubric, reviewed.get(rubric.seq), now, review_days)
 
+    def checks(self, ids: set[str], alarms: Sequence[Alarm], review_days: int) -> list[MonitorCheck]:
+        """Account for each monitor, over all the rubrics in use together."""
+        rubrics = [rubric for name in ids & self._in_use.keys() for rubric in self._in_use[name]]
+        if not rubrics:
+            return []
+        findings: dict[Monitor, tuple[CheckState, str]] = {
+            "sprawl": ("clear", f"None is used in over {MOST_VARIANTS} combinations of version, judge and engine."),
+            "idle_check": self._idle_check_finding(rubrics),
+            "review_overdue": ("clear", f"Each was registered or reviewed in the last {review_days:,} days."),
+        }
+        for alarm in alarms:
+            findings[alarm.monitor] = "alarm", "See the alarm."
+        return [
+            MonitorCheck(monitor=monitor, lineage=None, state=state, detail=detail)
+            for monitor, (state, detail) in findings.items()
+        ]
+
+    def _idle_check_finding(self, rubrics: Sequence[Event[RubricRegistered]]) -> tuple[CheckState, str]:
+        computed = [rubric for rubric in rubrics if rubric.data.terms.has_checks]
+        if not computed:
+            return "not_applicable", "No rubric in use has a computed check."
+        if any(self._always_passed(rubric) for rubric in computed):
+            return "unchecked", f"No item has failed one of the checks yet, and it takes {LEAST_CHECKED} items to tell."
+        return "clear", "Each check that was computed has been failed by some item."
+
+    def _always_passed(self, rubric: Event[RubricRegistered]) -> dict[str, int]:
+        """Return each of a rubric's checks that no item fell short of, with the number of items that passed it."""
+        passed, short = Counter[str](), set()
+        for closed in _of_distinct_items(self._runs_of[rubric.seq]):
+            for key, count in closed.statistics.checks.items():
+                if key.rubric == rubric.seq and key.result == "passed":
+                    passed[f"{key.of} {key.id}"] += count
+                elif key.rubric == rubric.seq and key.result == "short":
+                    short.add(f"{key.of} {key.id}")
+        return {check: count for check, count in sorted(passed.items()) if check not in short}
+
     def _sprawl(self, name: str) -> Iterator[Alarm]:
         if len(variants := self._variants[name]) > MOST_VARIANTS:
             yield Alarm(
@@ -56,15 +92,9 @@ class RubricMonitors:
             )
 
     def _idle_checks(self, rubric: Event[RubricRegistered]) -> Iterator[Alarm]:
-        runs, passed, short = _of_distinct_items(self._runs_of[rubric.seq]), Counter[str](), set()
-        for closed in runs:
-            for key, count in closed.statistics.checks.items():
-                if key.rubric == rubric.seq and key.result == "passed":
-                    passed[f"{key.of} {key.id}"] += count
-                elif key.rubric == rubric.seq and key.result == "short":
-                    short.add(f"{key.of} {key.id}")
-        for check, count in sorted(passed.items()):
-            if check not in short and count >= LEAST_CHECKED:
+        runs = _of_distinct_items(self._runs_of[rubric.seq])
+        for check, count in self._always_passed(rubric).items():
+            if count >= LEAST_CHECKED:
                 yield Alarm(
                     monitor="idle_check",
                     subject=f"{_name(rubric)} {check}",

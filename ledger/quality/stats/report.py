@@ -47,14 +47,21 @@ def run_stats(
 
     scores = StatsInput(by, cluster, GroupsFile(groups, options, fields) if groups else None)
     items = RunItems(log, run, to_the_end=True)
-    scores.read(items)
-    models = [_model_stats(name, scores, by, impact) for name in scores.models]
+    for dossier in items:
+        scores.add(dossier)
+    return stats_of(log, items, scores, impact=impact)
+
+
+def stats_of(log: ProvedLog, items: RunItems, scores: StatsInput, *, impact: bool = False) -> Stats:
+    """Compute the statistics of a run whose items have all been added to `scores`."""
+    scores.finish()
+    models = [_model_stats(name, scores, scores.by, impact) for name in scores.models]
     models.sort(key=lambda model: (model.mean is None, -(model.mean or 0), model.model or ""))
     return Stats(
-        run=run.name,
+        run=items.run.name,
         partial=not items.closed or log.scope.kind == "subject",
-        cluster=cluster or ("item" if scores.has_single_prompt else "prompt"),
-        by=by,
+        cluster=scores.cluster or ("item" if scores.has_single_prompt else "prompt"),
+        by=scores.by,
         models=models,
         comparisons=_comparisons([model.model for model in models if model.n], scores),
     )

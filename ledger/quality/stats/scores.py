@@ -42,11 +42,12 @@ class ModelScores:
 
 class StatsInput:
     def __init__(self, by: Sequence[str], cluster: str | None, groups: GroupsFile | None) -> None:
+        self.by, self.cluster = list(by), cluster
         self.models: defaultdict[str | None, ModelScores] = defaultdict(ModelScores)
         self.part = next((name for name in by if name in RUBRIC_PARTS), None)
         self.has_penalties = False
         """Whether a tag's score can be negative."""
-        self._cluster, self._groups = cluster, groups
+        self._groups = groups
         self._fields = [name for name in by if name != self.part]
         if cluster:
             self._fields.append(cluster)
@@ -58,20 +59,22 @@ class StatsInput:
     def has_single_prompt(self) -> bool:
         return len(self._prompts) <= 1
 
-    def read(self, dossiers: Iterable[Dossier]) -> None:
-        """Read a run's items. Raise InputError if none of them has a field that was asked for."""
-        for dossier in dossiers:
-            self._add(dossier)
+    @property
+    def has_parts(self) -> bool:
+        return any(item.parts for model in self.models.values() for item in model.items)
+
+    def finish(self) -> None:
+        """Cluster the items, once all are added. Raise InputError if none of them has a field that was asked for."""
         if self._groups:
             self._groups.require_match()
         for name in self._fields:
             self._require_field(name)
-        if self.part and not any(item.parts for model in self.models.values() for item in model.items):
+        if self.part and not self.has_parts:
             raise InputError(f"no item of this run has a score for a {self.part}")
         for model in self.models.values():
             self._assign_clusters(model.items)
 
-    def _add(self, dossier: Dossier) -> None:
+    def add(self, dossier: Dossier) -> None:
         trail = dossier.trail
         model = self.models[trail.submitted.data.model]
         effective = trail.override.data if trail.override else trail.score
@@ -132,8 +135,8 @@ class StatsInput:
     def _assign_clusters(self, items: Sequence[ItemScore]) -> None:
         """Put each of a model's items in a cluster: that of its field, or else of its prompt, or else its own."""
         for item in items:
-            if self._cluster and self._cluster in item.fields:
-                item.cluster = item.fields[self._cluster]
+            if self.cluster and self.cluster in item.fields:
+                item.cluster = item.fields[self.cluster]
             elif not self.has_single_prompt:
                 item.cluster = item.prompt
             elif item.prompt is not None:

@@ -10,6 +10,7 @@ from ledger.core.events.base import Count, Seq
 from ledger.errors import InputError
 from ledger.reading.diff import diff
 from ledger.reading.diff_model import Diff
+from ledger.reading.diff_pairs import SharedItems
 from ledger.reading.proved import ProvedLog
 from ledger.web.jobs import JobProgress, Task
 from ledger.web.views.base import Limit, Parameters, Standing, Visiting, WholeView
@@ -29,6 +30,9 @@ class RunPair(Parameters):
 class Comparison(WholeView):
     pairing: RunPair
     choices: dict[int, str] = Field(description="The names of the latest runs and of the chosen ones, by seq.")
+    suggested: tuple[int, int] | None = Field(
+        description="Unless both runs are given: two that share items, the earlier first. Null if none were found."
+    )
     diff: Diff | None = Field(
         description=f"With a page of its items, flipped ones first and then by how far they moved, and with the first "
         f"{_UNPAIRED} unpaired items of each run."
@@ -52,15 +56,31 @@ def comparison(visit: Visiting, pairing: Annotated[RunPair, Query()]) -> Compari
         }
     )
     seqs = sorted({*listed_runs(log)[:_CHOICES], *(run.seq for run in chosen)}, reverse=True)
+    runs = [log.run(seq) for seq in seqs]
     return Comparison(
         ledger=Standing.of(visit),
         progress=progress,
         pairing=pairing,
-        choices={seq: log.run(seq).name for seq in seqs},
+        choices={run.seq: run.name for run in runs},
+        suggested=None if len(chosen) == 2 else _suggest(log, chosen, runs),
         diff=page,
         differing=len(whole.items) if whole else None,
         refusal=result if isinstance(result, str) else None,
     )
+
+
+def _suggest(log: ProvedLog, chosen: list[Run], runs: list[Run]) -> tuple[int, int] | None:
+    """Return the latest two runs that share items, with the chosen one among them. `runs` are newest first."""
+    shared = SharedItems(log)
+    candidates = [run for run in runs if not run.is_member]
+    for run in chosen or candidates:
+        rescored = [other for other in runs if other.seq == run.opened.data.rescores]
+        earlier = [other for other in candidates if other.seq < run.seq]
+        later = [other for other in candidates if other.seq > run.seq]
+        for other in (*rescored, *earlier, *later):
+            if shared.between(other, run):
+                return min(other.seq, run.seq), max(other.seq, run.seq)
+    return None
 
 
 def _task(log: ProvedLog, before: Run, after: Run) -> Task[Diff | str]:

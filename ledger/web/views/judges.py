@@ -12,7 +12,7 @@ from ledger.quality.calibration_model import Calibration
 from ledger.quality.health.model import Health
 from ledger.quality.health.report import health
 from ledger.quality.thresholds import REVIEW_DAYS
-from ledger.reading.calibration import CalibrationStatus, calibrated_run
+from ledger.reading.calibration import CalibrationStatus, calibrated_run, superseded_by
 from ledger.reading.judge_models import AnsweringModels
 from ledger.reading.proved import ProvedLog
 from ledger.reading.runs import all_runs
@@ -22,14 +22,18 @@ from ledger.web.views.base import SCATTERED, SeqInPath, Standing, View, Visiting
 from ledger.web.views.runs import Paging, extent, listed_runs
 
 
+class CalibrationOutcome(CalibrationStatus):
+    superseded_by: CalibrationStatus | None = Field(description="The later calibration that stands in its place.")
+
+
 class CalibrationList(View):
     paging: Paging
-    calibrations: list[CalibrationStatus] = Field(description="Each as it stood when it was made.")
+    calibrations: list[CalibrationOutcome] = Field(description="Each as it stood when it was made.")
     next: int | None = Field(description="Give this as `before` for the next page.")
 
 
 class CalibrationPage(WholeView):
-    outcome: CalibrationStatus
+    outcome: CalibrationOutcome
     calibration: Calibration | None
 
 
@@ -78,9 +82,10 @@ def health_detail(visit: Visiting) -> HealthDetail:
     return HealthDetail(ledger=Standing.of(visit), progress=progress, health=found, runs=runs)
 
 
-def _outcome(log: ProvedLog, event: Event[JudgeCalibrated]) -> CalibrationStatus:
+def _outcome(log: ProvedLog, event: Event[JudgeCalibrated]) -> CalibrationOutcome:
     run = calibrated_run(log, event)
-    return CalibrationStatus.of(log, run, [event], AnsweringModels(run))
+    status = CalibrationStatus.of(log, run, [event], AnsweringModels(run))
+    return CalibrationOutcome(**vars(status), superseded_by=superseded_by(log, event))
 
 
 def _health(log: ProvedLog) -> tuple[Health, dict[str, int]]:

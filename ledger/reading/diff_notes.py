@@ -36,8 +36,10 @@ def outcome_notes(before: Dossier, after: Dossier) -> list[str]:
         notes.append(_went("The number of decimals in the score", old_terms.decimals, new_terms.decimals))
     if old.passed != new.passed and _lies_between_pass_marks((old, new), old_terms, new_terms):
         notes.append(_went("The pass mark", old_terms.pass_threshold, new_terms.pass_threshold))
-    notes += _critical_failures(old, new, old_terms, after.run.name)
-    notes += _critical_failures(new, old, new_terms, before.run.name)
+    if not after.trail.submitted.data.empty:
+        notes += _critical_failures(new, after.run.name, old, old_terms)
+    if not before.trail.submitted.data.empty:
+        notes += _critical_failures(old, before.run.name, new, new_terms)
     return notes
 
 
@@ -63,7 +65,7 @@ def _lies_between_pass_marks(scores: tuple[ScoreFinalized, ScoreFinalized], befo
     return any(low <= score.final < high for score in scores)
 
 
-def _critical_failures(other: ScoreFinalized, score: ScoreFinalized, other_terms: Terms, run: str) -> Iterator[str]:
+def _critical_failures(score: ScoreFinalized, run: str, other: ScoreFinalized, other_terms: Terms) -> Iterator[str]:
     """Describe the critical failures that `score`, of `run`, has and the other run's score lacks."""
     also_critical = {criterion.id for criterion in other_terms.criteria if criterion.critical}
     for name in score.critical_failed:

@@ -8,6 +8,7 @@ from statistics import fmean
 from typing import NamedTuple, Self
 
 from ledger.quality.calibration_model import RatedItem
+from ledger.quality.stats.model import Comparison, ModelStats, Slice
 
 _CELL = 2
 """Percent. Pairs within one cell are one dot, which bounds the size of a plot."""
@@ -31,6 +32,22 @@ class Axis:
 
     def down(self, value: float) -> float:
         return round(100 - self.across(value), 2)
+
+
+def means_axis(rows: Sequence[ModelStats | Slice]) -> Axis:
+    """Return an axis that spans these means and their intervals, or the whole scale if they lie at one point."""
+    values = [row.mean for row in rows if row.mean is not None]
+    values += [bound for row in rows for bound in row.interval or ()]
+    if len(set(values)) < 2:
+        values += [0, 100]
+    return Axis.over(min(values), max(values), 4)
+
+
+def differences_axis(pairs: Sequence[Comparison]) -> Axis:
+    """Return an axis that spans 0, these differences and their intervals."""
+    values = [0.0, *(pair.difference or 0 for pair in pairs)]
+    values += [bound for pair in pairs for bound in pair.interval or ()]
+    return Axis.over(min(values), max(values), 4)
 
 
 class Dot(NamedTuple):

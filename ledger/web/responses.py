@@ -11,6 +11,7 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 from ledger.estimates import LEAST_CLUSTERS
 from ledger.exports.html.environment import environment, figure
 from ledger.quality.health.words import MONITORS
+from ledger.quality.stats.breakdowns import MOST_VALUES
 from ledger.result import Result
 from ledger.store.lookups import WINDOW
 from ledger.web import plots
@@ -38,8 +39,14 @@ def correlation(value: float | None) -> str:
 _ENVIRONMENT = environment(PackageLoader("ledger.web"))
 _ENVIRONMENT.filters |= {"percent": percent, "correlation": correlation}
 _ENVIRONMENT.globals |= {"link": link, "scatter": plots.scatter, "series": plots.series, "window": WINDOW, "zip": zip}
-_ENVIRONMENT.globals |= {"axis_over": plots.Axis.over, "least_clusters": LEAST_CLUSTERS, "monitors": MONITORS}
-_ENVIRONMENT.globals |= {"shared_texts": shared_texts}
+_ENVIRONMENT.globals |= {
+    "means_axis": plots.means_axis,
+    "differences_axis": plots.differences_axis,
+    "least_clusters": LEAST_CLUSTERS,
+    "most_values": MOST_VALUES,
+    "monitors": MONITORS,
+    "shared_texts": shared_texts,
+}
 
 
 def path_of(request: Request) -> str:

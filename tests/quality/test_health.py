@@ -203,7 +203,8 @@ def test_no_item_is_read_and_an_erasure_changes_no_figure(ledger, monkeypatch):
 
 def test_an_empty_ledger_is_healthy():
     cli("init")
-    assert cli("health", "--check", "--json").json == {"ok": True, "alarms": [], "lineages": [], "open_runs": []}
+    found = cli("health", "--check", "--json").json
+    assert found == {"ok": True, "alarms": [], "checks": [], "lineages": [], "open_runs": []}
 
 
 def test_the_translators_reviews_raise_no_alarm_from_one_system_to_the_next(ledger):
@@ -216,7 +217,7 @@ def test_the_translators_reviews_raise_no_alarm_from_one_system_to_the_next(ledg
     assert (len(lineage.points), sum(point.verified for point in lineage.points), lineage.too_few) == (14, 4031, [])
 
 
-def test_a_failed_or_weak_calibration_is_an_alarm_until_one_passes(ledger, cli):
+def test_a_failed_or_weak_calibration_is_an_alarm_until_one_passes(ledger):
     live(ledger, SCORES)
     assert "[not checked] Does the judge agree with people?" in cli("health").out
     ledger.calibrate(anchors=anchors(SCORES[::-1]))

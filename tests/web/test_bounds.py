@@ -67,6 +67,7 @@ def test_no_page_reads_a_whole_run(location, ledger, monkeypatch):
     paths = ["/runs", "/calibrations", f"/calibrations/{calibration}", "/health", "/verification", f"/events/{events}"]
     for run in (first, second, still_open):
         paths += [f"/runs/{run}", f"/scores/{middles[run]}", f"/diff?before={first}&after={run}"]
+        paths += [f"/runs/{run}/stats", f"/scores/{middles[run]}/answers", f"/diff?after={run}"]
         paths += [f"/runs/{run}/scores?limit=10&{each}" for each in filters if run != first or "review" in each]
     counts = count_queries(monkeypatch)
     with viewing(ledger) as client:

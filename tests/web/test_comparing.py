@@ -37,7 +37,8 @@ def test_charts_rank_and_slice_models_and_answers_stand_side_by_side(ledger, pag
     page.get_by_role("link", name="Charts").click()
     large, small = page.locator("#ranking tbody tr").all()
     assert (cells(large)[0], cells(large)[1][:4], cells(small)[-1]) == ("large", "75.5", "30 of 31 items")
-    assert large.locator("circle").get_attribute("cx") == "75.5%"
+    assert page.locator("#ranking thead text").all_text_contents() == ["60", "65", "70", "75", "80"]
+    assert large.locator("circle").get_attribute("cx") == "77.5%"
     difference = cells(page.locator("#differences tbody tr"))
     assert difference == ["large against small", "+11.00 (+10.62 to +11.38)", "more than noise", "30"]
 

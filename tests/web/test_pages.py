@@ -64,9 +64,10 @@ def test_each_pages_json_is_what_the_openapi_document_promises(client, told):
     document, run, later = client.get("/openapi.json").json(), told.summary("first").seq, told.runs()[1].seq
     places = {"run": run, "item": seqs(told, "first")[HOSTILE], "seq": 0, "calibration": told.calibration("first").seq}
     finished(client, "/verification")
-    assert len(document["paths"]) == 10
+    assert len(document["paths"]) == 13
+    queries = {"/api/diff": f"?before={run}&after={later}", "/api/diff/items": "?before={item}&after={item}"}
     for path, operations in document["paths"].items():
-        response = client.get(path.format(**places) + f"?before={run}&after={later}" * (path == "/api/diff"))
+        response = client.get((path + queries.get(path, "")).format(**places))
         schema = operations["get"]["responses"]["200"]["content"]["application/json"]["schema"]
         jsonschema.validate(response.json(), schema | {"components": document["components"]})
         assert set(response.json()) == set(

@@ -9,7 +9,7 @@ _Finding = tuple[CheckState, str]
 
 
 def judge_checks(lineage: LineageHealth, alarms: Sequence[Alarm], *, deducts: bool) -> list[MonitorCheck]:
-    """Account for the monitors of one lineage. `alarms` are its own, and `deducts` is whether a rubric has any."""
+    """Account for the monitors of one lineage. `alarms` are its own, and `deducts` says it has deductions."""
     if lineage.judge is None:
         return []
     monitors = JudgeMonitors(lineage.points)

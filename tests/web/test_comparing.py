@@ -35,6 +35,7 @@ def test_charts_rank_and_slice_models_and_answers_stand_side_by_side(ledger, pag
     home = browse(ledger)
     page.goto(f"{home}/runs/{run}")
     page.get_by_role("link", name="Charts").click()
+    page.wait_for_url("**/stats")
     large, small = page.locator("#ranking tbody tr").all()
     assert (cells(large)[0], cells(large)[1][:4], cells(small)[-1]) == ("large", "75.5", "30 of 31 items")
     assert page.locator("#ranking thead text").all_text_contents() == ["60", "65", "70", "75", "80"]
@@ -44,8 +45,8 @@ def test_charts_rank_and_slice_models_and_answers_stand_side_by_side(ledger, pag
 
     page.get_by_label("Slice by").select_option("language")
     page.get_by_role("button", name="Show").press("Enter")
+    page.wait_for_url(lambda url: "by=language" in url)
     german = page.locator("tbody", has=page.get_by_role("rowheader", name="de", exact=True))
-    german.wait_for()
     assert [cells(row)[:2] for row in german.get_by_role("row").all()[1:]] == [["large", "74"], ["small", "64"]]
     assert_usable(page)
     page.locator("#ranking").get_by_role("link", name="31 items").click()
@@ -114,7 +115,8 @@ def test_a_changed_pass_mark_is_a_cause_and_leads_to_both_runs_reasons(ledger, p
     page.goto(f"{browse(ledger)}/diff?before={before}&after={after}")
     assert "The pass mark went from 70 to 85." in page.get_by_role("row", name="item-0").inner_text()
     page.get_by_role("link", name="Reasons side by side").press("Enter")
-    page.get_by_text("The engine's verdict flipped.").wait_for()
+    page.wait_for_url(lambda url: "/diff/items" in url)
+    assert "The engine's verdict flipped." in page.locator(".notice").inner_text()
     assert page.locator("article .score .badge").all_inner_texts() == ["passed", "failed"]
     assert_usable(page)
 

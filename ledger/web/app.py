@@ -19,7 +19,7 @@ from ledger.web.guard import Guard
 from ledger.web.jobs import Jobs, Visit
 from ledger.web.problems import Problem
 from ledger.web.signing import signing_routes
-from ledger.web.views import checks, comparing, inbox, judges, rating, runs, score, scores
+from ledger.web.views import charts, checks, comparing, inbox, judges, rating, runs, score, scores, side_by_side
 from ledger.web.views.base import Parameters, Refusal, Standing, View, WholeView
 
 _VIEWS: list[tuple[str, Callable[..., View]]] = [
@@ -28,6 +28,9 @@ _VIEWS: list[tuple[str, Callable[..., View]]] = [
     ("/runs/{run}/scores", scores.score_list),
     ("/scores/{item}", score.score_detail),
     ("/diff", comparing.comparison),
+    ("/diff/items", side_by_side.item_comparison),
+    ("/scores/{item}/answers", side_by_side.answer_list),
+    ("/runs/{run}/stats", charts.run_charts),
     ("/calibrations", judges.calibration_list),
     ("/calibrations/{calibration}", judges.calibration_detail),
     ("/health", judges.health_detail),

@@ -10,11 +10,15 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
+from ledger.estimates import LEAST_CLUSTERS
 from ledger.exports.html.environment import environment, figure
+from ledger.quality.health.words import MONITORS
+from ledger.quality.stats.breakdowns import MOST_VALUES
 from ledger.result import Result
 from ledger.web import plots
 from ledger.web.problems import Problem
 from ledger.web.views.base import Refusal
+from ledger.web.views.side_by_side import shared_texts
 
 ASSETS = {
     "/viewer.css": "text/css",
@@ -43,6 +47,14 @@ def correlation(value: float | None) -> str:
 _ENVIRONMENT = environment(PackageLoader("ledger.web"))
 _ENVIRONMENT.filters |= {"percent": percent, "correlation": correlation}
 _ENVIRONMENT.globals |= {"link": link, "scatter": plots.scatter, "series": plots.series, "zip": zip}
+_ENVIRONMENT.globals |= {
+    "means_axis": plots.means_axis,
+    "differences_axis": plots.differences_axis,
+    "least_clusters": LEAST_CLUSTERS,
+    "most_values": MOST_VALUES,
+    "monitors": MONITORS,
+    "shared_texts": shared_texts,
+}
 
 
 def path_of(request: Request) -> str:

@@ -72,6 +72,7 @@ def test_no_page_reads_a_whole_run(location, ledger, monkeypatch):
     for run in (first, second, still_open):
         paths += [f"/runs/{run}", f"/scores/{middles[run]}", f"/diff?before={first}&after={run}"]
         paths += [f"/runs/{run}/scores?limit=2&{each}" for each in filters if run != first or "review" in each]
+        paths += [f"/runs/{run}/stats", f"/scores/{middles[run]}/answers", f"/diff?after={run}"]
     counts = count_queries(monkeypatch)
     with viewing(ledger) as client:
         assert client.get(f"/api/runs/{still_open}").json()["run"]["closed"] is False

@@ -79,7 +79,8 @@ def calibration_detail(reader: Reader, event: Event[JudgeCalibrated]) -> Calibra
 
 
 def _pair_again(reader: Reader, event: Event[JudgeCalibrated], detail: CalibrationDetail) -> Pairing:
-    pairing, items = Pairing(event.data.rated), [anchor.item for anchor in detail.anchors]
+    pairing = Pairing(event.data.rated, from_queue=event.data.queue is not None)
+    items = [anchor.item for anchor in detail.anchors]
     if items != sorted(set(items)) or any(len(dict(each.criteria)) < len(each.criteria) for each in detail.anchors):
         raise DamagedError("recompute", event.seq, "the calibration has an anchor twice, or out of order")
     for anchor, dossier in zip(detail.anchors, reader.dossiers(items), strict=True):

@@ -50,8 +50,9 @@ def count_verdicts(pairs: Iterable[VerdictPair]) -> Confusion:
 class Pairing:
     """Add every anchor first, and then read the figures."""
 
-    def __init__(self, rated: RatingKind | None) -> None:
+    def __init__(self, rated: RatingKind | None, *, from_queue: bool = False) -> None:
         self.rated = rated
+        self._from_queue = from_queue
         self.finals: list[ScorePair] = []
         self.criteria: defaultdict[str, list[ScorePair]] = defaultdict(list)
         self.unscored = 0
@@ -101,7 +102,7 @@ class Pairing:
         """Which of the judge's scales people used: 0 to 100, or the levels of a rubric's only criterion."""
         if self.rated in ("verdicts", "criteria"):
             return None
-        if _is_on_the_scale(self.finals):
+        if self._from_queue or _is_on_the_scale(self.finals):  # A queue asks for 0 to 100, however low people rate.
             return "final"
         if len(self._levels) == len(self.finals) and _is_on_the_scale(self._levels):
             return "levels"

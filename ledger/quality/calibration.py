@@ -32,6 +32,7 @@ from ledger.reading.runs import RunItems, run_named, run_statistics
 from ledger.writer.writer import Writer
 
 _LISTED_IDS = 20
+ERASED_MEANWHILE = "an item of the sample was erased meanwhile. Run the command again"
 
 
 def closed_run(log: ProvedLog, name: str | None) -> Run:
@@ -104,7 +105,7 @@ def calibrate(
         if calibrated.sample is not None:
             rated = commit.log.trails([anchor.item for anchor in anchors])
             if any(trail.erased for trail in rated.values()):
-                raise RefusedError("an item of the sample was erased meanwhile. Run the command again")
+                raise RefusedError(ERASED_MEANWHILE)
         if given.queue and queue_ratings(commit.log, given.queue, commit.start) != detail.by_rater:
             raise RefusedError("an item was rated or erased meanwhile. Run the command again")
         event = commit.append(calibrated, detail.encode(), run=run.seq)
@@ -125,7 +126,7 @@ def _from_the_queue(log: ProvedLog, run: Run) -> _Ratings:
             "or have people rate a queue from `ledger sample --queue`"
         )
     kind: RatingKind = queues[-1].data.queue or "numbers"
-    pairing, anchors = Pairing(kind), []
+    pairing, anchors = Pairing(kind, from_queue=True), []
     for rated, dossier in zip(by_rater, log.dossiers(each.item for each in by_rater), strict=True):
         recompute_items(dossier)
         anchor = Anchor(item=rated.item, human=mean_rating([rating for _, rating in rated.ratings]), criteria=())

@@ -91,6 +91,7 @@ class Calibration(Correlation):
     bias: Number | None = Field(description="The judge's mean minus people's, in the scale that both used.")
     raters: Raters | None = Field(description="Null unless the anchors name their raters.")
     sample: int | None = Field(description="The `sample.drawn` event whose items are exactly the rated ones.")
+    queue: int | None = Field(description="The `sample.drawn` event whose signed ratings these are. Null for a file.")
     random_sample: bool = Field(description="Whether `--random-sample` was given. Nothing checks that.")
     corrected: Corrected | None = Field(description="Null unless 30 or more randomly chosen items were rated.")
     unmatched: int = Field(description="Anchors whose id the run lacks.")

@@ -47,7 +47,7 @@ _Facts = dict[int, _ItemFacts]
 def report(log: ProvedLog, event: Event[JudgeCalibrated]) -> Calibration:
     data = event.data
     detail = calibration_detail(log, event) or CalibrationDetail(anchors=(), criteria=())
-    pairing, facts = Pairing(data.rated), {}
+    pairing, facts = Pairing(data.rated, from_queue=data.queue is not None), {}
     for anchor, dossier in zip(detail.anchors, log.dossiers([each.item for each in detail.anchors]), strict=True):
         pairing.add(anchor, dossier)
         facts[anchor.item] = _facts_of(dossier)
@@ -78,6 +78,7 @@ def report(log: ProvedLog, event: Event[JudgeCalibrated]) -> Calibration:
         bias=number(mean(gaps)) if gaps else None,
         raters=_raters(detail, pairing),
         sample=data.sample,
+        queue=data.queue,
         random_sample=data.random_sample,
         corrected=_corrected(log, event, detail, pairing),
         unmatched=data.unmatched,

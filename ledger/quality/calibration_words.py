@@ -77,7 +77,13 @@ def human_scale(pairs: list[ScorePair], pairing: Pairing | None = None) -> str |
 
 def findings(data: JudgeCalibrated, found: Calibration) -> list[str]:
     """Say what each figure means."""
-    sentences = [*_of_scores(data, found)]
+    sentences = []
+    if data.queue is not None:
+        sentences.append(
+            f"The ratings are all those of the queue of event {data.queue}. "
+            "Each is signed by a rater, to whom the viewer shows no score."
+        )
+    sentences += _of_scores(data, found)
     if found.verdicts:
         sentences += _of_verdicts(data, found.verdicts)
     elif found.kappa is None:
@@ -156,6 +162,11 @@ def _of_the_run(data: JudgeCalibrated, found: Calibration) -> Iterator[str]:
     if corrected is None:
         if data.is_random:
             yield f"Correcting the run's figures takes {LEAST_FOR_CORRECTION} rated items that have a score."
+        elif data.queue is not None:
+            yield (
+                "The run's figures are not corrected, since some of the queue's items have no rating. "
+                "Calibrate again when each has one."
+            )
         else:
             yield (
                 "The run's figures are not corrected, since the rated items are not exactly a recorded sample. "

@@ -9,7 +9,7 @@ from ledger.core.events.base import Event, checked_name
 from ledger.core.events.quality import SampleDrawn
 from ledger.core.sample import draw
 from ledger.errors import InputError, RefusedError
-from ledger.quality.calibration import closed_run
+from ledger.quality.calibration import ERASED_MEANWHILE, closed_run
 from ledger.quality.calibration_model import RecordedSample
 from ledger.reading.conversation import conversation_parts
 from ledger.reading.proved import ProvedLog
@@ -49,7 +49,7 @@ def draw_sample(log: ProvedLog, name: str | None, n: int, seed: str | None, most
 def record_sample(writer: Writer, run: Run, sample: SampleDrawn, items: list[Dossier]) -> Event[SampleDrawn]:
     with writer.commit() as commit:
         if any(trail.erased for trail in commit.log.trails([each.trail.seq for each in items]).values()):
-            raise RefusedError("an item of the sample was erased meanwhile. Run the command again")
+            raise RefusedError(ERASED_MEANWHILE)
         return commit.append(sample, run=run.seq)
 
 
@@ -57,7 +57,7 @@ def texts_to_rate(dossier: Dossier) -> dict[str, str]:
     """Return what the judge was shown of an item. Its model and its other fields could sway a rater, and stay out."""
     item, rubric = dossier.item, dossier.rubric.text
     if item is None or rubric is None:
-        raise RefusedError("an item of the sample was erased meanwhile. Run the command again")
+        raise RefusedError(ERASED_MEANWHILE)
     parts = []
     for part in conversation_parts(dossier):
         label = f"{part.label}: RATE THIS" if part.scored else part.label

@@ -83,6 +83,7 @@ class Guard:
 def _is_by_another_site(request: Request) -> bool:
     """Over plain HTTP to another machine a browser sends no Sec-Fetch headers, but a POST still names its origin."""
     headers, is_read = request.headers, request.method in ("GET", "HEAD")
-    if site := headers.get("sec-fetch-site"):
-        return site not in ("same-origin", "none") and not (is_read and headers.get("sec-fetch-dest") == "document")
+    if "sec-fetch-site" in headers:
+        follows_a_link = is_read and headers.get("sec-fetch-dest") == "document"
+        return headers["sec-fetch-site"] not in ("same-origin", "none") and not follows_a_link
     return "origin" in headers and headers["origin"].partition("://")[2] != headers["host"]

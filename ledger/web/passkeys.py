@@ -18,8 +18,8 @@ from ledger.errors import RefusedError
 
 _ES256, _RS256 = COSEAlgorithmIdentifier.ECDSA_SHA_256, COSEAlgorithmIdentifier.RSASSA_PKCS1_v1_5_SHA_256
 _VERIFIED = structs.UserVerificationRequirement.REQUIRED
-_MALFORMED = (WebAuthnException, ValueError, KeyError, TypeError, IndexError)
-UNREADABLE = "the browser's answer is not a passkey's for this page"
+_MALFORMED = (WebAuthnException, ValueError, KeyError, TypeError, IndexError, RecursionError)
+_UNREADABLE = "the browser's answer is not a passkey's for this page"
 
 
 class Site(NamedTuple):
@@ -55,7 +55,7 @@ class Answer(NamedTuple):
             credential = helpers.parse_authentication_credential_json(given)
             return cls(credential, helpers.parse_client_data_json(credential.response.client_data_json).challenge)
         except _MALFORMED:
-            raise RefusedError(UNREADABLE) from None
+            raise RefusedError(_UNREADABLE) from None
 
     def is_by(self, passkey: Passkey, site: Site) -> bool:
         """The caller must know the challenge for one of its own, which has not been used."""
@@ -127,4 +127,4 @@ def created_passkey(site: Site, given: Any) -> Passkey:
         decoded = helpers.decode_credential_public_key(verified.credential_public_key)
         return Passkey.of(site.host, helpers.decoded_public_key_to_cryptography(decoded))
     except _MALFORMED:
-        raise RefusedError(f"{UNREADABLE}, whose address must begin with {site.origin}") from None
+        raise RefusedError(f"{_UNREADABLE}, whose address must begin with {site.origin}") from None

@@ -28,7 +28,7 @@ from ledger.web import passkeys
 from ledger.web.responses import read_form
 from ledger.web.sessions import CHALLENGE_SECONDS, Expiring, Person
 from ledger.web.views.base import SeqInPath, Visiting, event_at
-from ledger.web.views.rating import Queues
+from ledger.web.views.rating import Queues, hide_faults_from_raters
 
 Form = Annotated[dict[str, str], Depends(read_form)]
 
@@ -56,7 +56,8 @@ class _Unsigned(NamedTuple):
 
 
 def signing_routes(connector: Connector, queues: Queues) -> APIRouter:
-    router = APIRouter(include_in_schema=False, dependencies=[Depends(_mistakes_as_bad_requests)])
+    for_errors = [Depends(hide_faults_from_raters), Depends(_mistakes_as_bad_requests)]
+    router = APIRouter(include_in_schema=False, dependencies=for_errors)
     unsigned = Expiring[_Unsigned](CHALLENGE_SECONDS)
 
     def ask_to_sign(request: Request, person: Person, draft: Draft, onward: str) -> Response:

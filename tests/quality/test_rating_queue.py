@@ -37,6 +37,24 @@ def test_the_latest_rating_of_each_rater_counts_and_a_runs_bundle_proves_it(ledg
     assert acting("rex").calibrate().n == len(SCORES) - 1
 
 
+def test_a_calibration_says_that_its_ratings_are_a_queues_and_when_some_are_missing(ledger, queue):
+    whole = acting("rex").calibrate()
+    assert whole.queue == queue.seq
+    assert f"all those of the queue of event {queue.seq}" in whole.findings[0]
+    later = ledger.rating_queue(n=len(SCORES))
+    add_passkey("zoe", "rater").rate(ledger, "zoe", later.seq, next(ledger.scores()).seq, 50)
+    assert "some of the queue's items have no rating" in acting("rex").calibrate().findings[-1]
+
+
+def test_low_ratings_in_a_queue_are_not_taken_for_another_scale(ledger, queue):
+    zoe, later = add_passkey("zoe", "rater"), ledger.rating_queue(n=len(SCORES))
+    for record in ledger.scores():
+        zoe.rate(ledger, "zoe", later.seq, record.seq, f"{record.final / 5:g}")
+    result = acting("rex").calibrate()
+    assert (result.pearson, result.human_scale, result.passed) == (1, "0 to 100", False)
+    assert ledger.verify().ok
+
+
 def test_a_calibration_that_cites_a_queue_cannot_leave_a_rating_out(ledger, queue):
     rated = anchors([each + 2 for each in SCORES[:-1]], rater=["ray"] * (len(SCORES) - 1))
     honest = acting("rex").calibrate(anchors=rated)

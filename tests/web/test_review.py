@@ -97,6 +97,7 @@ def test_a_decision_by_two_passkeys_passes_verify_and_the_checker(location, ledg
     sam.reload()
     assert "would give it 72.5: Über <b>fair</b> 🎉" in sam.inner_text("main")
     sam.get_by_role("link", name="item-0").click()
+    assert "The item would then pass." in sam.inner_text(".decide")
     sign(sam, "Sign and confirm it")
     sam.get_by_role("link", name="Inbox").click()
     assert sam.locator("main table").count() == 0

@@ -8,6 +8,7 @@ from fastapi.testclient import TestClient
 from ledger.web.access import Access
 from ledger.web.app import viewer
 from tests.support import engine_2
+from tests.support.databases import drop_guards, sql
 from tests.support.roster import acting, add_passkey, score_round, start_roster
 from tests.support.shell import cli
 from tests.web.viewing import TOKEN, text_of, viewing
@@ -68,6 +69,7 @@ def test_a_sign_in_takes_a_fresh_challenge_on_the_viewers_own_origin(app):
     used = rex.answer()
     assert rex.client.post("/passkey/sign-in", data=used).is_success
     wrong = [used, rex.answer(flags=1), rex.answer(host="example.org"), {"credential": "[1]"}, {}]
+    wrong += [{"credential": "[" * 10_000}]
     wrong += [rex.answer(origin="http://localhost:8401"), rex.passkey.answer({"challenge": "AAAA"})]
     for form in wrong:
         response = rex.client.post("/passkey/sign-in", data=form)
@@ -126,6 +128,32 @@ def test_a_rater_is_refused_every_page_but_the_queues(ledger, app):
     assert {ray.post(each, **form).status_code for each in (path, "/sign-in-link", "/verification")} == {403}
 
 
+def test_a_rater_is_told_of_a_fault_but_not_what_or_where_it_is(location, ledger, app):
+    queue = ledger.rating_queue(n=3)
+    ray, rex = Visitor(app, add_passkey("ray", "rater")), Visitor(app, add_passkey("rex", "reviewer"))
+    drafted = ray.post(f"/sign/rating/{queue.seq}/1", rating="50").json()
+    drop_guards(location)
+    sql(location, "DELETE FROM attachments WHERE seq IN (SELECT seq FROM events WHERE type = 'item.submitted')")
+    assert rex.get(f"/api/rate/{queue.seq}").json()["problem"]["fault"]["check"] == "attachments"
+    answers = [ray.get(f"{api}/rate/{queue.seq}") for api in ("", "/api")]
+    answers += [ray.post(f"/sign/rating/{queue.seq}/1", rating="50")]
+    answers += [ray.post("/sign/commit", **ray.passkey.answer(drafted))]
+    for answer in answers:
+        assert (answer.status_code, "Ask whoever runs the viewer" in answer.text) == (503, True)
+        assert "attachments" not in answer.text
+
+
+def test_passkeys_sign_after_a_fork_but_not_what_was_drafted_before_it(ledger, app):
+    rex = Visitor(app, add_passkey("rex", "reviewer"))
+    path, form = override(ledger)
+    drafted = rex.post(path, **form).json()
+    cli("fork", "--reason", "Restored.", "--actor", "ada")
+    assert rex.post("/sign/commit", **rex.passkey.answer(drafted)).status_code == 409
+    assert rex.sign(path, **form).is_success
+    assert ledger.explain("round", "item-0").override.signed_by == ["rex"]
+    assert ledger.verify().ok
+
+
 def test_only_a_rater_rates_and_two_can_sign_for_one_item_at_once(ledger, app):
     queue = ledger.rating_queue(n=3, verdicts=True)
     ray, zoe = (Visitor(app, add_passkey(name, "rater")) for name in ("ray", "zoe"))
@@ -151,6 +179,14 @@ def test_an_erased_item_leaves_the_queue_and_the_inbox(ledger, app):
     pages = [ray.get(f"/rate/{queue.seq}?number={number}") for number in (1, 2, 3)]
     assert sorted(page.status_code for page in pages) == [200, 200, 404]
     assert not any("Question 0" in page.text for page in pages)
+
+
+def test_a_subjects_bundle_verifies_with_a_rating_whose_queue_it_leaves_out(ledger, app):
+    queue = ledger.rating_queue(n=3)
+    add_passkey("ray", "rater").rate(ledger, "ray", queue.seq, ledger.explain("round", "item-0").seq, 50)
+    ledger.export("ann.zip", subject="ann")
+    assert cli("verify", "ann.zip", "--json").json["ok"]
+    assert cli("explain", "round", "item-0", "--ledger", "ann.zip", "--json").json["events"][-1]["type"] == "item.rated"
 
 
 def test_a_split_panel_is_in_the_inbox_until_someone_decides(ledger, app):

@@ -8,6 +8,9 @@ const CEREMONIES = {
 
 async function post(url, fields) {
   const response = await fetch(url, { method: "POST", body: fields, headers: { Accept: "application/json" } });
+  if (response.headers.get("Content-Type") !== "application/json") {
+    throw new Error(`the viewer did not answer (error ${response.status}). Reload the page to see what was recorded`);
+  }
   const answer = await response.json();
   if (!response.ok) throw new Error(answer.problem.detail);
   return answer;
@@ -35,6 +38,7 @@ function sentenceFor(error) {
 }
 
 for (const form of document.querySelectorAll("form[data-ceremony]")) {
+  addEventListener("pageshow", () => (form.ariaBusy = "false")); // Back may restore a page that was left while busy.
   form.addEventListener("submit", async (event) => {
     event.preventDefault();
     if (form.ariaBusy === "true") return;
@@ -43,8 +47,11 @@ for (const form of document.querySelectorAll("form[data-ceremony]")) {
     problem.hidden = true;
     try {
       const answer = await runCeremony(form, new URLSearchParams(new FormData(form, event.submitter)));
-      if (answer.next) location.assign(answer.next);
-      else show(document.querySelector("#made"), answer.show);
+      if (answer.next) {
+        location.assign(answer.next);
+        return; // The form stays busy, so that a second press signs nothing while the next page loads.
+      }
+      show(document.querySelector("#made"), answer.show);
     } catch (error) {
       show(problem, sentenceFor(error));
     }

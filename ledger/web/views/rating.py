@@ -3,16 +3,20 @@
 So nothing here may hold a judge's score, reason or reply, another person's rating, or an item's id, model or metadata.
 """
 
+from collections.abc import Iterator
+from fractions import Fraction
 from typing import Annotated, Literal, NamedTuple
 
 from fastapi import Depends, Query, Request
 from pydantic import Field
 
+from ledger.core.dossier import Dossier
 from ledger.core.events.base import Event
 from ledger.core.events.codec import event_hash
 from ledger.core.events.quality import SampleDrawn
 from ledger.core.sample import draw, ratings_of
 from ledger.core.trail import Trail
+from ledger.errors import DamagedError, StorageError
 from ledger.quality.calibration import rating_queues
 from ledger.quality.rating import references_to_rate, rubric_lines
 from ledger.reading.conversation import ConversationPart, conversation_parts
@@ -58,12 +62,24 @@ class _Rater(NamedTuple):
     queues: Queues
 
 
-def _rater(request: Request) -> _Rater:
+def hide_faults_from_raters(request: Request) -> Iterator[None]:
+    """Keep a fault's details from a rater, since they name the item and may quote its score."""
+    try:
+        yield
+    except DamagedError:
+        person = request.scope["person"]
+        if person and person.is_rater:
+            raise StorageError("the ledger fails a check. Ask whoever runs the viewer to verify it") from None
+        raise
+
+
+def _rater(request: Request, _: Annotated[None, Depends(hide_faults_from_raters)]) -> _Rater:
     person = request.scope["person"]
     return _Rater(person.entry.name if person and person.is_rater else None, request.app.state.queues)
 
 
 Rater = Annotated[_Rater, Depends(_rater)]
+"""It comes first among a view's parameters, so that it also sees what the others raise."""
 
 
 class QueueProgress(Result):
@@ -87,11 +103,25 @@ class QueueList(View):
 
 
 class ItemToRate(Result):
-    number: int
+    number: int = Field(description="Its place in the queue, from 1.")
     texts: dict[str, str] = Field(description="The prompt, the response and any reference, by field.")
     conversation: list[ConversationPart]
     rubric: list[str]
     own_rating: Number | None
+
+    @classmethod
+    def of(cls, dossier: Dossier, number: int, own_rating: Fraction | None) -> "ItemToRate":
+        item, rubric, conversation = dossier.item, dossier.rubric.text, conversation_parts(dossier)
+        if item is None or rubric is None:
+            raise NotFoundError("this item has been erased")
+        texts = {} if conversation else {"prompt": item.prompt, "response": item.response}
+        return cls(
+            number=number,
+            texts={field: text for field, text in texts.items() if text} | references_to_rate(item, rubric),
+            conversation=conversation,
+            rubric=list(rubric_lines(rubric)),
+            own_rating=number_or_none(own_rating),
+        )
 
 
 class QueueDetail(View):
@@ -101,10 +131,10 @@ class QueueDetail(View):
 
 
 class Position(Parameters):
-    number: int | None = Field(None, description="The default is the first item that the rater has not rated.")
+    number: int | None = Field(None, ge=1, description="The default is the first item that the rater has not rated.")
 
 
-def queue_list(visit: Visiting, rater: Rater) -> QueueList:
+def queue_list(rater: Rater, visit: Visiting) -> QueueList:
     """The samples that are rated in the viewer."""
     log, listed = visit.log, []
     for sample in reversed(rating_queues(log)[-_LISTED:]):
@@ -114,7 +144,7 @@ def queue_list(visit: Visiting, rater: Rater) -> QueueList:
 
 
 def queue_detail(
-    visit: Visiting, rater: Rater, sample: SeqInPath, position: Annotated[Position, Query()]
+    rater: Rater, visit: Visiting, sample: SeqInPath, position: Annotated[Position, Query()]
 ) -> QueueDetail:
     """One item to rate, as the judge was shown it."""
     log = visit.log
@@ -128,18 +158,7 @@ def queue_detail(
     number = position.number or next((number for number, rating in own.items() if rating is None), None)
     shown = None
     if number is not None:
-        dossier = log.dossier(queue.item(number))
-        item, rubric, conversation = dossier.item, dossier.rubric.text, conversation_parts(dossier)
-        if item is None or rubric is None:
-            raise NotFoundError("this item has been erased")
-        texts = {} if conversation else {"prompt": item.prompt or "", "response": item.response or ""}
-        shown = ItemToRate(
-            number=number,
-            texts={field: text for field, text in texts.items() if text} | references_to_rate(item, rubric),
-            conversation=conversation,
-            rubric=list(rubric_lines(rubric)),
-            own_rating=number_or_none(own[number]),
-        )
+        shown = ItemToRate.of(log.dossier(queue.item(number)), number, own.get(number))
     return QueueDetail(
         ledger=Standing.of(visit),
         queue=QueueProgress.of(log, queue, trails, rater.name),

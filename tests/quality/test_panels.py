@@ -62,6 +62,20 @@ def test_the_health_of_a_panel_is_that_of_its_members(ledger):
         assert report.lineages[-1].judge.count(", ") == 4
 
 
+def test_health_asks_for_a_members_own_calibration_only_if_it_also_judges_alone(ledger):
+    def states():
+        return [check.state for check in ledger.health().checks if check.monitor == "calibration"]
+
+    judges = [member(name, SCORES) for name in ("a-1", "b-1", "c-1")]
+    ledger.score(ITEMS, rubric(), judges, name="trio")
+    assert states() == [*["not_applicable"] * 3, "unchecked"]
+    ledger.calibrate("trio", anchors=anchors(SCORES))
+    assert states() == [*["not_applicable"] * 3, "clear"]
+    ledger.score(ITEMS, rubric(), judges[0], name="alone", again=True)
+    ledger.score(ITEMS, rubric(), judges, name="trio again", again=True)
+    assert states() == ["unchecked", "not_applicable", "not_applicable", "clear"]
+
+
 def test_a_panel_gives_each_members_review_to_a_dataset_unless_it_is_disputed(ledger):
     panel(ledger, [reply(90, quotes=["parcel", "never said"]), 10], [80, 10], [70, 10])
     ledger.override("panel", "item-1", score=90, reason="It is right.")

@@ -8,8 +8,14 @@ from ledger.quality.health.model import Alarm, CheckState, LineageHealth, Monito
 _Finding = tuple[CheckState, str]
 
 
-def judge_checks(lineage: LineageHealth, alarms: Sequence[Alarm], *, deducts: bool) -> list[MonitorCheck]:
-    """Account for the monitors of one lineage. `alarms` are its own, and `deducts` says it has deductions."""
+def judge_checks(
+    lineage: LineageHealth, alarms: Sequence[Alarm], *, deducts: bool, only_in_panels: bool
+) -> list[MonitorCheck]:
+    """Account for the monitors of one lineage.
+
+    `alarms` are its own. `deducts` says that it has deductions, and `only_in_panels` that each of its recent runs is a
+    member of a panel.
+    """
     if lineage.judge is None:
         return []
     monitors = JudgeMonitors(lineage.points)
@@ -23,6 +29,8 @@ def judge_checks(lineage: LineageHealth, alarms: Sequence[Alarm], *, deducts: bo
     if not monitors.judged:
         for monitor in ("attrition", "density", "rejection", "model_change"):
             findings[monitor] = _without_replies(lineage)
+    if only_in_panels and lineage.points[-1].calibration.state == "uncalibrated":
+        findings["calibration"] = "not_applicable", "It is a member of a panel, and a panel is calibrated as a whole."
     if not deducts:
         findings["attrition"] = findings["density"] = "not_applicable", "The rubric has no deductions."
     for alarm in alarms:

@@ -39,12 +39,14 @@ def health(log: ProvedLog, name: str | None, review_days: int) -> Health:
     recent = _recent([closed for closed in past if ordered and closed.run.seq <= ordered[-1][-1].run.seq], now)
     in_use = only or _in_use(recent)
     reports = [_lineage(lineage, in_use) for lineage in ordered]
+    used_alone = {closed.run.opened.data.lineage for closed in recent if not closed.run.is_member}
     alarms, checks = [], []
     for lineage, report in zip(ordered, reports, strict=True):
         if report.in_use:
             own = list(JudgeMonitors(report.points).alarms())
             alarms += [alarm.model_copy(update={"lineage": report.lineage}) for alarm in own]
-            checks += judge_checks(report, own, deducts=_deducts(lineage[-1]))
+            only_in_panels = lineage[-1].run.is_member and report.lineage not in used_alone
+            checks += judge_checks(report, own, deducts=_deducts(lineage[-1]), only_in_panels=only_in_panels)
     ids = {event.data.id for lineage in ordered for event in lineage[-1].rubrics.values()}
     reviewed = {event.data.rubric: event.at for event in log.find(RubricReviewed)}
     rubric_monitors = RubricMonitors(past, recent)

@@ -6,6 +6,7 @@ from collections.abc import Container
 from urllib.parse import parse_qsl, quote, urlencode
 
 from jinja2 import PackageLoader
+from markupsafe import Markup, escape
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
@@ -44,10 +45,18 @@ def correlation(value: float | None) -> str:
     return "undefined" if value is None else figure(value)
 
 
+def with_code(text: str) -> Markup:
+    """Return a message as HTML, with what it has between backticks set as code."""
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(text))))
+
+
 _ENVIRONMENT = environment(PackageLoader("ledger.web"))
-_ENVIRONMENT.filters |= {"percent": percent, "correlation": correlation}
-_ENVIRONMENT.globals |= {"link": link, "scatter": plots.scatter, "series": plots.series, "zip": zip}
+_ENVIRONMENT.filters |= {"percent": percent, "correlation": correlation, "with_code": with_code}
 _ENVIRONMENT.globals |= {
+    "link": link,
+    "zip": zip,
+    "scatter": plots.scatter,
+    "series": plots.series,
     "means_axis": plots.means_axis,
     "differences_axis": plots.differences_axis,
     "least_clusters": LEAST_CLUSTERS,

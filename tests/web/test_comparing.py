@@ -1,6 +1,8 @@
 """Charts, scores side by side, Compare, Health and calibrations, in Chromium and as JSON."""
 
+import html
 import json
+import re
 
 from tests.quality.making import SCORES, anchors, live
 from tests.support.samples import item, reply, rubric, score
@@ -77,6 +79,16 @@ def test_the_charts_have_the_figures_of_stats_also_in_the_background(ledger, mon
         assert "large against small" in text
 
 
+def test_a_slices_count_links_to_a_list_of_that_many_items(ledger):
+    towns = ["Zürich", "Zu\u0308rich", " Zürich ", "zürich", "A & B", " "]
+    run = score(ledger, [80] * 6, [item(n, town=town) for n, town in enumerate(towns)]).seq
+    with viewing(ledger) as client:
+        links = re.findall(r'href="([^"]*value=[^"]*)">(\d+) item', client.get(f"/runs/{run}/stats?by=town").text)
+        counts = [(int(count), client.get(f"/api{html.unescape(path)}").json()["matching"]) for path, count in links]
+        assert counts == [(1, 1), (3, 3), (1, 1)]
+        assert client.get(f"/api/runs/{run}/scores?field=town").json()["matching"] == 5
+
+
 def test_answers_are_paged_and_lose_what_is_erased(ledger, monkeypatch):
     items = [item(n, prompt="Why?" if n < 4 else "How?", subject=f"person-{n}") for n in range(5)]
     score(ledger, [80] * 5, items, name="round")
@@ -107,12 +119,16 @@ def test_compare_starts_with_runs_that_share_items(ledger, page, browse):
     page.get_by_role("button", name="Compare").click()
     page.get_by_text("have nothing to compare").wait_for()
     assert page.get_by_text("What changed").count() == 0
+    page.go_back()
+    page.wait_for_timeout(100)  # Chromium restores a form just after the page has loaded.
+    assert page.locator("option:checked").all_inner_texts() == ["choose a run", "only the ids alike"]
 
 
 def test_a_changed_pass_mark_is_a_cause_and_leads_to_both_runs_reasons(ledger, page, browse):
     before = score(ledger, [80, 90], name="first").seq
     after = ledger.rescore("first", rubric(version="2", pass_threshold=85), name="stricter").seq
     page.goto(f"{browse(ledger)}/diff?before={before}&after={after}")
+    assert page.get_by_text("The verdict flipped for 1 item.").is_visible()
     assert "The pass mark went from 70 to 85." in page.get_by_role("row", name="item-0").inner_text()
     page.get_by_role("link", name="Reasons side by side").press("Enter")
     page.wait_for_url(lambda url: "/diff/items" in url)
@@ -156,4 +172,5 @@ def test_a_disagreement_has_the_scale_of_each_side(ledger, page, browse):
     seq = ledger.calibrate(anchors=anchors([1, 1, 2, 2, 4, 3, 3, 4, 4, 4, 5, 5])).seq
     page.goto(f"{browse(ledger)}/calibrations/{seq}")
     titles = [" ".join(text.split()) for text in page.get_by_role("columnheader").all_inner_texts()]
+    assert "`" not in page.inner_text("main")
     assert titles == ["Item", "Judge (0 to 100)", "People (own scale, ratings given: 1 to 5)"]

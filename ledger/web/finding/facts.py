@@ -9,6 +9,7 @@ from ledger.core.dossier import Dossier
 from ledger.core.events.attachments import ItemText
 from ledger.core.events.governance import ContestRefused
 from ledger.core.trail import Status, Trail
+from ledger.names import plain_name
 from ledger.store.projections import search_key
 from ledger.web.finding.text import passages_of, searchable
 from ledger_scoring.common.tally import tag_scores
@@ -53,11 +54,14 @@ def scores_by_tag(terms: Terms, criteria: Mapping[str, Fraction | None] | None) 
 
 
 def fields_of(text: ItemText | None) -> dict[str, str]:
-    """Return the fields by which an item can be filtered: its metadata, its subject and its prompt's id."""
+    """Return the fields by which an item can be filtered: its metadata, its subject and its prompt's id.
+
+    As in the slices of `ledger stats`, a value has its plain spelling, and a blank one counts as none.
+    """
     if text is None:
         return {}
-    standard = {"subject": text.subject, "prompt_id": text.prompt_id}
-    return text.metadata | {name: value for name, value in standard.items() if value}
+    fields = text.metadata | {"subject": text.subject, "prompt_id": text.prompt_id}
+    return {name: plain_name(value) for name, value in fields.items() if value and not value.isspace()}
 
 
 @dataclass(slots=True, eq=False)

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 
 from ledger.core.events.base import Name
 from ledger.core.trail import Status
+from ledger.names import plain_name
 from ledger.store.projections import search_key
 from ledger.web.finding.facts import ItemFacts, ReviewState
 from ledger.web.finding.text import search_form
@@ -19,6 +20,7 @@ _Score = Annotated[float, Field(ge=0, le=100)]
 _Sort = Literal[
     "item", "-item", "model", "-model", "score", "-score", "verdict", "-verdict",
     "review", "-review", "tag", "-tag", "field", "-field",
+    "id", "-id", "final", "-final", "status", "-status",
 ]  # fmt: skip
 _VERDICTS = {"passed": True, "failed": False, "none": None}
 _URGENCY = {"awaiting": 0, "open": 1, "overridden": 2, "refused": 3}
@@ -53,11 +55,12 @@ class ItemQuery(BaseModel):
     passed_on_dropped: bool | None = Field(None, description="Whether the engine passed it only because of that.")
     tag: str | None = Field(None, description="A tag that the item's rubric has.")
     field: str | None = Field(None, description="A metadata field that the item has, or `subject` or `prompt_id`.")
-    value: str | None = Field(None, description="The exact value of that field.")
+    value: str | None = Field(None, description="The whole value of that field, in the same case.")
     sort: _Sort | None = Field(
         None,
         description="A column, with `-` before it for descending. `tag` is the score of the given tag, and `field` the "
-        "value of the given field. Items with no value come last, and ties keep the order of the input.",
+        "value of the given field. `id` is `item`. `final` and `status` are the engine's, as in a record. Items with "
+        "no value come last, and ties keep the order of the input.",
     )
 
     @property
@@ -120,12 +123,13 @@ class ItemQuery(BaseModel):
             yield lambda item: self.tag in item.findings.tags
 
     def _on_the_text(self) -> Iterator[Condition]:
-        part_of_id, phrase, name, value = search_key(self.id), self.phrase, field_key(self.field or ""), self.value
+        part_of_id, phrase, name = search_key(self.id), self.phrase, field_key(self.field or "")
         if part_of_id:
             yield lambda item: part_of_id in (item.id or "")
         if self.field is not None:
             yield lambda item: name in (item.fields or {})
-        if value is not None:
+        if self.value is not None:
+            value = plain_name(self.value)
             yield lambda item: (item.fields or {}).get(name) == value
         if phrase:
             yield lambda item: phrase in (item.text or b"")
@@ -136,8 +140,11 @@ class ItemQuery(BaseModel):
         keys: dict[str, Callable[[ItemFacts], Any]] = {
             "": attrgetter("seq"),
             "item": lambda item: _natural(item.id),
+            "id": lambda item: _natural(item.id),
             "model": lambda item: item.model and item.model.casefold(),
             "score": attrgetter("final"),
+            "final": attrgetter("engine_final"),
+            "status": attrgetter("status"),
             "verdict": attrgetter("passed"),
             "review": lambda item: _URGENCY[item.review[0]] if item.review else None,
             "tag": lambda item: item.findings.tags.get(tag),

@@ -30,8 +30,10 @@ def listening(app):
 def serious_violations(page):
     """What axe-core finds on the open page, by rule."""
     script = os.environ.get("LEDGER_TEST_AXE") or missing("LEDGER_TEST_AXE does not name axe.min.js")
-    page.evaluate(Path(script).read_text(encoding="utf-8"))
-    found = page.evaluate("axe.run()")["violations"]
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(Path(script).read_text(encoding="utf-8"))
+    # Describing the elements that pass, and sending that back, would take most of the time.
+    found = page.evaluate("axe.run({resultTypes: ['violations']}).then(results => results.violations)")
     serious = [each for each in found if each["impact"] in ("serious", "critical")]
     return {each["id"]: [node["html"] for node in each["nodes"]] for each in serious}
 

@@ -17,6 +17,7 @@ PARTS = {
     "floor": lambda folder, scale: measures.against_the_floor(folder, 1_000_000 * scale),
     "growth": lambda folder, scale: measures.growth(folder, round(10_000 * scale)),
     "disk": lambda folder, scale: measures.disk(folder),
+    "viewer": lambda folder, scale: measures.viewer(folder, round(100_000 * scale)),
     "large": lambda folder, scale: measures.large(folder, 10_000_000 * scale),
 }
 

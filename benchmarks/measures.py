@@ -10,10 +10,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.processes import BIN, Workspace, measure, median, module
+from benchmarks.viewer import Viewer
 
 EVENTS_AN_ITEM = 7.08
 """A little less than the input gives, so that a ledger has at least the events that were asked for."""
 TURNS = 3
+VIEWER_QUERIES = {
+    "sorted": "sort=score",
+    "filtered": "verdict=failed&model=model-3&sort=item",
+    "searched": "q=MADE-UP&sort=-score",
+    "by dropped quote": "dropped=false",
+}
 
 
 class Row(NamedTuple):
@@ -136,6 +143,23 @@ def disk(folder):
     yield compared(
         "Disk an item, translation-errors", figures, work.path.stat().st_size / items / 1000, operator.le, 4.5, " KB"
     )
+
+
+def viewer(folder, items):
+    work = Workspace(folder / "viewer", items)
+    scores = f"/runs/{json.loads(work.score().output)['seq']}/scores"
+    first = {}
+    for name, query in VIEWER_QUERIES.items():
+        with Viewer(work) as server:
+            server.seconds("/calibrations")  # It has started, and has loaded nothing of the run for this page.
+            first[name] = server.seconds(f"{scores}?{query}")
+    with Viewer(work) as server:
+        loading = server.seconds(f"{scores}?q=anything&split=false")  # This needs the whole catalog.
+        loaded = {name: server.seconds(f"{scores}?{query}") for name, query in VIEWER_QUERIES.items()}
+    for name, seconds in loaded.items():
+        figures = f"once loaded; {first[name]:.3g} s elapsed just after start-up"
+        yield compared(f"Viewer, a page of {items:,} scores, {name}", figures, seconds, operator.le, 0.5, " s")
+    yield Row("Viewer, loading the catalog", f"{server.memory:.0f} MB in all", f"{loading:.3g} s elapsed", "", None)
 
 
 def large(folder, events):

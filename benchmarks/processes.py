@@ -32,8 +32,11 @@ def measure(*command, env=None, cwd=None):
         errors.seek(0)
         if process.returncode:
             sys.exit(f"{' '.join(map(str, command))} exited {process.returncode}\n{output.read()}{errors.read()}")
-        megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
-        return Cost(usage.ru_utime + usage.ru_stime, wall, megabytes, output.read())
+        return Cost(usage.ru_utime + usage.ru_stime, wall, megabytes(usage), output.read())
+
+
+def megabytes(usage):
+    return usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
 
 
 def median(costs, by="cpu"):

@@ -53,7 +53,7 @@ def test_every_link_leads_to_a_page_that_keeps_text_as_text_and_nothing_is_writt
         assert finished(client, "/verification")["verification"]["ok"]
         pages = crawl(client)
     assert {path: page.status_code for path, page in pages.items() if page.status_code != 200} == {}
-    kinds = {"runs", "scores", "events", "diff", "calibrations", "health", "verification"}
+    kinds = {"", "runs", "scores", "events", "diff", "calibrations", "health", "verification"}
     assert {path.split("/")[1].partition("?")[0] for path in pages} == kinds
     for page in pages.values():
         assert not any(mark in page.content.decode() for mark in ("<script>", "<i>", "\x00", "\u202e", UNTRUSTED))

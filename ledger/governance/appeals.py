@@ -44,7 +44,7 @@ def override_of(dossier: Dossier, final: Fraction, passes: bool) -> ScoreOverrid
     """Return an override. `passes` sets a critical failure aside."""
     threshold = dossier.rubric.terms.pass_threshold
     if passes and final < threshold:
-        raise InputError(f"--pass clears a critical failure, but the score is below {write_exact(threshold)}")
+        raise InputError(f"a critical failure can be set aside only with a score of {write_exact(threshold)} or more")
     return override_event(dossier.rubric, dossier.trail, final, clears_critical=passes)
 
 

@@ -85,7 +85,8 @@ def test_the_rules_of_the_roster(ledger):
         (["remove", "ada"], "the last admin"),
     ]:
         assert refusal in said("people", *command, "--actor", "ada", expect=2)
-    assert cli("people", "list", "--json").json["people"] == [{"name": "ada", "role": "admin", "key": key}]
+    (listed,) = cli("people", "list", "--json").json["people"]
+    assert listed == {"name": "ada", "role": "admin", "key": key, "passkey": None}
 
 
 @pytest.fixture

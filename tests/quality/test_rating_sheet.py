@@ -83,5 +83,5 @@ def test_only_a_whole_sample_counts_and_a_forged_one_is_found_after_an_erasure_a
         {"passed": True},
     ]
     forged = [sign(ledger, data.model_copy(update=claim), detail, "run-1") for claim in claims]
-    forged.append(sign(ledger, SampleDrawn(seed="s", size=59), None, "run-1"))
+    forged.append(sign(ledger, SampleDrawn(seed="s", size=59, queue=None), None, "run-1"))
     assert sorted({fault.seq for fault in ledger.verify().faults}) == forged

@@ -41,7 +41,7 @@ class Approving(Verbs):
         stored = pass_conditions(gate)
         with options.judges_from(judge, {"repeat": repeat, "base_url": base_url}) as judges:
             plan = plan_approval(name, options.rubrics_from(rubric), judges)
-        with self.connector.decider(may_create=gate.baseline is None) as writer:
+        with self.connector.first_writer() if gate.baseline is None else self.connector.writer() as writer:
             return approve(writer, plan, stored, gate.baseline)
 
     def decisions(

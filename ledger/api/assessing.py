@@ -49,7 +49,7 @@ class Assessing(Verbs):
         least = None if min is None else correlation(min, "--min")
         options = ReadOptions(map or {}, encoding, sheet=sheet)
         path = None if anchors is None else Path(anchors)
-        with self.connector.decider() as writer:
+        with self.connector.writer() as writer:
             return calibrate(writer, run, path, options, least=least, seed=seed, random_sample=random_sample)
 
     def rating_sheet(self, run: str | None = None, *, out: PathLike, n: int, seed: str | None = None) -> RatingSheet:

@@ -189,13 +189,6 @@ class Connector:
         with self.database() as store:
             yield self.writer_of(store, forking=forking)
 
-    @contextmanager
-    def decider(self, *, forking: bool = False, may_create: bool = False) -> Iterator[Writer]:
-        """Open a writer for a decision. It reads the log for the roster now, and so not under the write lock."""
-        with self.first_writer() if may_create else self.writer(forking=forking) as writer:
-            writer.confirm_roster(writer.read(will_scan=True))
-            yield writer
-
     def writer_of(self, store: DatabaseStore, *, forking: bool = False) -> Writer:
         from ledger.writer.writer import Writer
 

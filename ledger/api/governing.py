@@ -33,14 +33,14 @@ class Governing(Verbs):
         """Records a person's score beside the engine's. A critical failure stands unless it is cleared."""
         from ledger.governance import appeals
 
-        with self.connector.decider() as writer:
+        with self.connector.writer() as writer:
             return appeals.override(writer, run, item, score, reason, clear_critical=clear_critical)
 
     def refuse(self, run: str, item: str, *, reason: str) -> Record:
         """Turns the open appeal down."""
         from ledger.governance import appeals
 
-        with self.connector.decider() as writer:
+        with self.connector.writer() as writer:
             return appeals.refuse(writer, run, item, reason)
 
     def confirm(self, run: str, item: str, *, event: int | None = None) -> Record:
@@ -51,21 +51,21 @@ class Governing(Verbs):
         """
         from ledger.governance import appeals
 
-        with self.connector.decider() as writer:
+        with self.connector.writer() as writer:
             return appeals.confirm(writer, run, item, event)
 
     def carry_overrides(self, run: str, *items: str, reason: str) -> list[Record]:
         """Repeat in this run the overrides that these items, or all its items, have left behind in earlier runs."""
         from ledger.governance import appeals
 
-        with self.connector.decider() as writer:
+        with self.connector.writer() as writer:
             return appeals.carry_overrides(writer, run, items, reason)
 
     def drop_overrides(self, run: str, *items: str, reason: str) -> list[Record]:
         """Record that this run goes without the overrides that these items, or all its items, have left behind."""
         from ledger.governance import appeals
 
-        with self.connector.decider() as writer:
+        with self.connector.writer() as writer:
             return appeals.drop_overrides(writer, run, items, reason)
 
     @overload
@@ -90,7 +90,7 @@ class Governing(Verbs):
         """
         from ledger.governance import holds
 
-        with self.connector.decider() as writer:
+        with self.connector.writer() as writer:
             return _one_or_all(holds.add_holds(writer, subject, run, item, reason), subject)
 
     @overload
@@ -107,7 +107,7 @@ class Governing(Verbs):
         """Ends the hold with this number or on this subject. Given a list of subjects, it returns a list."""
         from ledger.governance import holds
 
-        with self.connector.decider() as writer:
+        with self.connector.writer() as writer:
             return _one_or_all(holds.release_holds(writer, hold, subject, reason), subject)
 
     def holds(self) -> list[Hold]:
@@ -127,7 +127,7 @@ class Governing(Verbs):
         """A period that is not given stays as it is."""
         from ledger.governance import retention
 
-        with self.connector.decider() as writer:
+        with self.connector.writer() as writer:
             return retention.set_retention(writer, least_days, expiry_days, reason)
 
     def erase(
@@ -157,7 +157,7 @@ class Governing(Verbs):
 
         if expired and any(given is not None for given in (subject, run, item, exception)):
             raise InputError("expired items are selected by the retention policy alone")
-        with self.connector.decider() as writer:
+        with self.connector.writer() as writer:
             log = writer.read()
             selector = past_expiry(log) if expired else select(log, subject, run, item)
             eraser = Eraser(writer, selector, reason, exception, exact=exact)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from pydantic import Field
 
 from ledger.api.connector import Verbs, verifier_key
+from ledger.core.index import INTERVAL
 from ledger.core.log.note import VerifierKey
 from ledger.errors import InputError, RefusedError
 from ledger.reading.proved import ProvedLog
@@ -32,17 +33,20 @@ class KeyStatus(Result):
 
 class Keys(Verbs):
     def init(self) -> KeyStatus:
-        """Makes the ledger, and a key if the home has none. Of an existing ledger, it only upgrades the tables."""
+        """Makes the ledger, and a key if the home has none. Of an existing ledger, it upgrades the tables."""
         from ledger.store.schema import needs_upgrade, upgrade_tables
 
         if not self.connector.exists():
             self.connector.create()
         with self.connector.writer() as writer:
-            status, database = KeyStatus.of(writer.read()), writer.store.database
+            log, database = writer.read(), writer.store.database
             if needs_upgrade(database):
                 with database.locked():
                     upgrade_tables(database)
-            return status
+            if log.size - log.index.digests.committed_to > INTERVAL:  # Or every reader would go on reading all that.
+                with writer.commit() as commit:
+                    commit.commit_the_index_if_due()
+            return KeyStatus.of(writer.read())
 
     def key(self) -> KeyStatus:
         """The key that signs the ledger or, with no ledger, the one that would sign a new one."""
@@ -70,7 +74,7 @@ class Keys(Verbs):
         """Hands the ledger over to a new key. Whoever trusted the old one can follow."""
         from ledger.governance.keys import rotate
 
-        with self.connector.decider() as writer:
+        with self.connector.writer() as writer:
             rotate(writer)
             return KeyStatus.of(writer.read())
 
@@ -104,5 +108,5 @@ class Keys(Verbs):
         """
         from ledger.governance.fork import fork
 
-        with self.connector.decider(forking=True) as writer:
+        with self.connector.writer(forking=True) as writer:
             return fork(writer, reason, new_admin=self.connector.actor if reset_roster else None)

@@ -44,26 +44,26 @@ class People(Verbs):
         connector, entry = self.connector, people.roster_entry(name, _personal_key(key.strip()), role)
         if not connector.exists():
             people.require_first_admin(connector.home, connector.actor, entry)
-        with connector.decider(may_create=True) as writer:
+        with connector.first_writer() as writer:
             return people.add_person(writer, entry)
 
     def remove_person(self, name: str) -> RosterStatus:
         """Take a person off the roster. What they have signed stands."""
         from ledger.governance import people
 
-        with self.connector.decider() as writer:
+        with self.connector.writer() as writer:
             return people.remove_person(writer, name)
 
     def require_reviewers(self, reviewers: int) -> RosterStatus:
         """Say how many people an override or a refusal takes. Lowering it takes two admins, if there are two."""
         from ledger.governance import people
 
-        with self.connector.decider() as writer:
+        with self.connector.writer() as writer:
             return people.require_reviewers(writer, reviewers)
 
     def void(self, event: int, *, reason: str) -> None:
         """Acknowledge an unauthorised decision, so that it stops failing verification. It never had any effect."""
         from ledger.governance import people
 
-        with self.connector.decider() as writer:
+        with self.connector.writer() as writer:
             people.void_decision(writer, event, reason)

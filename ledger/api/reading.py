@@ -31,7 +31,7 @@ class Reading(Verbs):
     def runs(self) -> list[Summary]:
         """Oldest first."""
         with self.connector.log() as log:
-            overrides = EarlierOverrides.from_index(log, log.size)
+            overrides = EarlierOverrides(log, log.size)
             return [summarize(log, run, overrides=overrides) for run in all_runs(log)]
 
     def summary(self, run: str | None = None) -> Summary:
@@ -43,7 +43,7 @@ class Reading(Verbs):
         """A record for each item, in the order of the input. They are read as they are asked for."""
         with self.connector.log() as log:
             chosen = run_named(log, run)
-            yield from records(log, chosen, RunItems(log, chosen, to_the_end=True))
+            yield from records(log, chosen, RunItems(log, chosen))
 
     def stats(
         self,

@@ -104,7 +104,7 @@ def rescore(
                 with_stored_rubrics(log, planned.plan)
                 return preview_rescore(planned)
         with connector.writer() as writer:
-            log = writer.read(will_scan=True)
+            log = writer.read()
             planned = Rescore(log, run_named(log, run), rubrics, judges, version, spool)
             _announce_approval(log, planned.plan, options, is_required=False)
             return _reported(connector, _carry_out(connector, writer, planned.plan, options))
@@ -197,7 +197,7 @@ def _reported(connector: Connector, scored: Scored, gate: Gate | None = None, tr
         by_model = {model: each.model_copy(update=vars(intervals[model])) for model, each in scored.by_model.items()}
         more: dict[str, object] = {"empty": scores.empty, "by_model": by_model, **vars(mean_interval(scores.pooled))}
         more["approval"] = run.opened.data.approval
-        overrides = EarlierOverrides.from_index(log, run.seq)
+        overrides = EarlierOverrides(log, run.seq)
         if overrides:
             more["overrides_left_behind"] = [each.label for each in RunItems(log, run) if overrides.left_behind(each)]
         scored = scored.model_copy(update=more)

@@ -28,7 +28,7 @@ class Witnessing(Verbs):
         from ledger.governance import witnesses
 
         added = witnesses.parse_witness(url, key)
-        with self.connector.decider(may_create=True) as writer:
+        with self.connector.first_writer() as writer:
             witnesses.add_witness(writer, added)
         return self.witnesses()
 
@@ -36,7 +36,7 @@ class Witnessing(Verbs):
         """Stop sending checkpoints to a witness. Return those that are left."""
         from ledger.governance import witnesses
 
-        with self.connector.decider() as writer:
+        with self.connector.writer() as writer:
             witnesses.remove_witness(writer, name_or_key)
         return self.witnesses()
 

@@ -23,6 +23,7 @@ from ledger.core.events.base import EVENT_BYTES, LARGEST_COUNT, Digest, Name, Pa
 from ledger.core.events.codec import ProvedRow, Row, as_rows
 from ledger.core.events.governance import ItemHeld
 from ledger.core.events.runs import RunOpened
+from ledger.core.index import LATER_ITEM_TYPES
 from ledger.core.log.checkpoint import Checkpoint
 from ledger.core.log.merkle import Node, fold, leaf_hash, node_hash, subtrees
 from ledger.core.observations import Observations
@@ -42,11 +43,13 @@ LONGEST_ATTACHMENT_LINE = 2 * ATTACHMENT_BYTES + LONGEST_LINE
 """An attachment is JSON, which at most doubles when it is quoted, or else a small token."""
 
 _ROWS_AT_ONCE = 2048
-_LAYOUT = """
+_IS_LATER = f"type IN {LATER_ITEM_TYPES}"
+_LAYOUT = f"""
     PRAGMA journal_mode = OFF;
     CREATE TABLE events (seq INTEGER PRIMARY KEY, type, run, item, body);
     CREATE INDEX events_by_item ON events (item) WHERE item IS NOT NULL;
     CREATE INDEX events_by_type ON events (type, seq) WHERE item IS NULL;
+    CREATE INDEX by_later_type ON events (type, seq) WHERE {_IS_LATER};
     CREATE TABLE attachments (seq INTEGER PRIMARY KEY, salt, content);
     CREATE TABLE checkpoints (size INTEGER PRIMARY KEY, note);
     CREATE TABLE stand_ins (start INTEGER PRIMARY KEY, level, position, hash);
@@ -134,10 +137,16 @@ class BundleStore:
         return self._rows("seq >= ? AND seq < ? ORDER BY seq", start, stop)
 
     def rows_of_type(self, name: str, start: int, stop: int) -> Iterator[Row]:
-        condition = f"item IS NULL AND type = ? AND seq >= ? AND seq < ? ORDER BY seq LIMIT {_ROWS_AT_ONCE}"
-        while page := self._rows(condition, name, start, stop):
+        indexed = _IS_LATER if name in LATER_ITEM_TYPES else "item IS NULL"
+        condition, limit = f"{indexed} AND type = ? AND seq >= ? AND seq < ? ORDER BY seq LIMIT ?", 16
+        while page := self._rows(condition, name, start, stop, limit):
             yield from page
-            start = page[-1].seq + 1
+            start, limit = page[-1].seq + 1, _ROWS_AT_ONCE
+
+    def last_of_type(self, name: str, stop: int) -> int | None:
+        query = "SELECT max(seq) FROM events WHERE item IS NULL AND type = ? AND seq < ?"
+        last: int | None = self._file.read(query, name, stop)[0][0]
+        return last
 
     def rows_of_items(self, items: Collection[int], size: int) -> list[Row]:
         # `+ 0` keeps SQLite from choosing the index of seqs.

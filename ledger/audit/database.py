@@ -10,9 +10,10 @@ from typing import NamedTuple, TypeVar
 from ledger.audit.executor import Executor
 from ledger.audit.lookup_tables import LookupTables
 from ledger.core import attachments, chain, verify
-from ledger.core.events.codec import EVENT_TYPES, ProvedRow, decode, has_commitment
+from ledger.core.events.codec import ProvedRow, decode, has_commitment
 from ledger.core.events.exports import ExportCreated
 from ledger.core.events.governance import AttachmentErased, ErasureOpened, ItemErased
+from ledger.core.events.index import IndexCommitted
 from ledger.core.events.runs import RunClosed
 from ledger.core.log.checkpoint import Checkpoint
 from ledger.core.log.merkle import BLOCK
@@ -36,7 +37,6 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 ITEMS_PER_JOB = 1 << 12
-_DECISIONS = frozenset(model.type for model in EVENT_TYPES.values() if model.needs)
 _ERASING = frozenset(model.type for model in (ErasureOpened, ItemErased, AttachmentErased))
 
 
@@ -137,13 +137,11 @@ class _NewEvents:
     changed_runs: set[int] = field(default_factory=set)
     outside_items: list[ProvedRow] = field(default_factory=list)
     table_rows: int = 0
-    has_decisions: bool = False
     need_the_whole_log: bool = False
     """An erasure changes the old part, and a subject's export says what is not in it. Only reading all of it tells."""
 
     def add(self, row: ProvedRow) -> None:
         self.table_rows += row.type in PROJECTED_TYPES
-        self.has_decisions |= row.type in _DECISIONS
         if row.item is None:
             self.outside_items.append(row)
         else:
@@ -166,8 +164,8 @@ def _verify_since(driver: DatabaseDriver, trust: Trust, since: Checkpoint, *, st
     if new.need_the_whole_log:
         return None
 
-    if new.has_decisions:
-        log.confirm_roster()
+    if any(row.type == IndexCommitted.type for row in new.outside_items):
+        log.index.read_on(log.index.digests_before(since.size))
     for run in new.changed_runs:
         if run < since.size:  # Its count and its totals rest on its old items too.
             new.items.update(RunItems(log, log.run(run)).seqs)

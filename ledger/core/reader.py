@@ -68,6 +68,10 @@ class Reader:
     def load(self, row: Row) -> Event[Data]:
         return decode(self.prove(row))
 
+    def rows_of_type(self, name: str, start: int = 0) -> Iterable[Row]:
+        """Return what an index lists: a verification shows that it lists all. `ProvedLog` proves that at once."""
+        return self.store.rows_of_type(name, start, self.size)
+
     def has_event(self, seq: int) -> bool:
         """Tell whether the event is stored. A partial bundle may leave it out."""
         return bool(self.store.rows(seq, min(seq + 1, self.size)))
@@ -83,7 +87,7 @@ class Reader:
     def find(
         self, *models: type[D], where: Callable[[UnprovedEvent[D]], bool] | None = None, start: int = 0
     ) -> Iterator[Event[D]]:
-        """Yield the events of these types, which belong to no item, in order. An edited index could hide one.
+        """Yield the events of these types, which belong to no item, in order.
 
         A decision that lacks authority is left out, unless it is one that cannot be undone.
         """
@@ -98,7 +102,7 @@ class Reader:
         self, *models: type[D], where: Callable[[UnprovedEvent[D]], bool] | None = None, start: int = 0
     ) -> Iterator[Event[D]]:
         """Yield what `find` does, and unauthorised decisions too."""
-        rows_of_each = (self.store.rows_of_type(model.type, start, self.size) for model in models)
+        rows_of_each = (self.rows_of_type(model.type, start) for model in models)
         for row in merge(*rows_of_each):
             try:
                 wanted = where is None or where(cast("UnprovedEvent[D]", peek(row)))
@@ -161,7 +165,11 @@ class Reader:
         return self._rubrics.get(seq) or remember(self._rubrics, seq, self._read_rubric(seq), _CACHED)
 
     def closing(self, run: Run) -> Event[RunClosed] | None:
-        return next(self.find(RunClosed, where=lambda event: event.run == run.seq, start=run.seq), None)
+        """Return the event that closed a run. If an index hides it, reading the run's items shows that."""
+        for row in self.store.rows_of_type(RunClosed.type, run.seq, self.size):
+            if row.run == run.seq:
+                return next(cast("Iterator[Event[RunClosed]]", self._load_known([row])), None)
+        return None
 
     def _read_run(self, seq: int) -> Run:
         run = self._run_alone(seq)

@@ -43,6 +43,7 @@ from ledger_scoring.common.results import DecidedDeduction, Finish, LocatedDeduc
 Status = Literal["scored", "unscored", "generation_failed", "pending"]
 Appeal = Event[ScoreContested] | Event[ScoreOverridden] | Event[ContestRefused]
 
+APPEAL_TYPES = (ScoreContested, ScoreOverridden, ContestRefused)
 FINISHES = frozenset(get_args(Finish))
 WITHHELD_AS_ERASED = ScoreWithheld(reason="erased")
 

@@ -6,6 +6,7 @@ Each check that passed shows the following. Its rules are in the module of the s
     signature     A key that the verifier brought signs the Merkle root of that list, and each file of a bundle.
     history       The list begins with every list that the verifier, a timestamp authority or a witness saw earlier.
     sequence      The events come in a legal order. No valid reply is replaced, and no announced item is left out.
+                  Each `index.committed` event lists what came before it (`index.py`).
     attachments   Each text is the one that its event commits to, or is erased on the record.
     recompute     The run's engine, given those texts, gives exactly the recorded findings, scores and totals.
     authority     A person on the roster signed each decision. It is skipped if the ledger has no roster.
@@ -60,6 +61,7 @@ from ledger.core.events.governance import AttachmentErased, ErasureOpened, HoldP
 from ledger.core.events.identity import LedgerCreated
 from ledger.core.events.quality import JudgeCalibrated, SampleDrawn
 from ledger.core.events.runs import PolicyRegistered, RubricRegistered, RunClosed, RunOpened
+from ledger.core.index import NOTED_TYPES, IndexDigests
 from ledger.core.log.merkle import Node, leaf_hash
 from ledger.core.log.note import to_base64
 from ledger.core.observations import ALL_CHECKS, LogSoFar, Observations
@@ -98,7 +100,8 @@ class Rule(NamedTuple):
 #               item or was closed. `ledger.audit.database` finds what is new, and verifies the whole ledger instead if
 #               that includes an erasure or a subject's export.
 #
-# A partial bundle has no holds or retention policies. It need not have any attachment but those of its items, rubrics
+# A partial bundle has no holds, retention policies or `index.committed` events.
+# It need not have any attachment but those of its items, rubrics
 # and judge policies. It may leave out an item's other fields. A rule passes over whatever is left out.
 # In any bundle, `history` passes over a pin that cannot be linked to it, since a bundle may be older than the pin.
 PARTIAL: tuple[ScopeKind, ...] = ("run", "subject")
@@ -232,6 +235,8 @@ class _ShardResult(NamedTuple):
     subtrees: list[Node]
     by_seq: Fingerprint
     by_index: Fingerprint
+    noted: list[tuple[Row, bytes]]
+    """The rows of the `NOTED_TYPES`, with their hashes."""
 
 
 def _check_events_and_items(
@@ -242,6 +247,7 @@ def _check_events_and_items(
     if trust.pin:
         sizes.add(trust.pin.checkpoint.size)
     subtrees, by_seq, by_index = [], Fingerprint(secret), Fingerprint(secret)
+    digests, of_the_index = IndexDigests(), Observations()
 
     seen.add_faults(chain.rows_before_the_first(driver.store))
     for shard in driver.map(log, partial(_check_shard, sizes, secret), _shards(driver.store, log.size)):
@@ -249,8 +255,13 @@ def _check_events_and_items(
         subtrees += shard.subtrees
         by_seq.merge(shard.by_seq)
         by_index.merge(shard.by_index)
+        for row, leaf in shard.noted:
+            with of_the_index.catching():
+                digests.add(row, leaf)
     signed_size = log.checkpoint.size if log.checkpoint else log.size
     tree = chain.compute_tree(subtrees, driver.store.stand_ins(), signed_size, sizes, seen)
+    if not driver.store.scope.is_partial and seen.status("chain") != "failed":
+        seen.add_faults(of_the_index.faults("sequence")[:1])  # Each later one repeats the first.
     if by_seq != by_index and seen.status("chain") != "failed":
         seen.add_faults([Fault("chain", None, "the indexes do not give the events that were hashed")])
     return tree
@@ -270,13 +281,14 @@ def _shards(store: Store, size: int) -> list[range]:
 def _check_shard(sizes: set[int], secret: int, reader: Reader, tables: Tables | None, seqs: range) -> _ShardResult:
     """Hash one range of events. Then check the items that were submitted in it, wherever their other events lie."""
     store, seen = reader.store, Observations()
-    shard = _ShardResult(seen, [], Fingerprint(secret), Fingerprint(secret))
+    shard = _ShardResult(seen, [], Fingerprint(secret), Fingerprint(secret), [])
     types_outside_items: set[str] = set()
     for start in seqs[::_ROWS_AT_ONCE]:
         with seen.catching(skips=["chain"]):
             rows, leaves = chain.check_links(store, start, min(start + _ROWS_AT_ONCE, seqs.stop), seen)
             shard.subtrees.extend(chain.subtree_roots(rows, leaves, sizes))
             shard.by_seq.add(leaves)
+            shard.noted.extend((row, leaf) for row, leaf in zip(rows, leaves, strict=True) if row.type in NOTED_TYPES)
             types_outside_items.update(str(row.type) for row in rows if row.item is None)
             seen.add_faults(attachments.uncommitted_faults(store, rows))
 

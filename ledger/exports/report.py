@@ -77,7 +77,7 @@ class _Report:
         self.inventory = take_inventory(stored_texts(self._log, self._log.scan()))
         self.appealed = len(contents.appealed)
         self.erasures = [(self._log.event(seq, ErasureOpened), n) for seq, n in sorted(contents.erased.items())]
-        self._overrides = EarlierOverrides.from_index(self._log, max(contents.items, default=0))
+        self._overrides = EarlierOverrides(self._log, max(contents.items, default=0))
         self.rescored_overrides: dict[int, RescoredOverride] = {}
         for dossier, earlier in self._overrides.fetched(contents.seqs()):
             self.rescored_overrides[dossier.trail.seq] = RescoredOverride(dossier.label, dossier.run.name, earlier)

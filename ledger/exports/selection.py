@@ -186,7 +186,7 @@ class Selection:
 
     def _take_earlier_overrides(self, items: Iterable[int], before_run: int) -> None:
         """Take each item whose override one of these has left behind or dropped, so that the bundle shows it."""
-        for _, earlier in EarlierOverrides.from_log(self.log, before_run).fetched(items):
+        for _, earlier in EarlierOverrides(self.log, before_run).fetched(items):
             concerned = [earlier.item.seq, *([earlier.dropped.data.item] if earlier.dropped else [])]
             if self.kind == "run":  # A subject's bundle has the subject's own already, and takes no other spelling's.
                 for item in concerned:

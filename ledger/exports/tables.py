@@ -25,7 +25,7 @@ _PARQUET_ROWS = 4096
 
 class RunTable:
     def __init__(self, log: ProvedLog, run: Run) -> None:
-        self._log, self._items = log, RunItems(log, run, to_the_end=True)
+        self._log, self._items = log, RunItems(log, run)
         self.rows = len(self._items.seqs)
         rubrics = {key.rubric for key in run_statistics(log, run).rubrics}
         metadata = metadata_names(log, (row for row in log.scan(run.seq) if row.run == run.seq))

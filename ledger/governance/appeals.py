@@ -106,11 +106,11 @@ def _settle(
     attached, log = required_reason(reason), writer.read()
     chosen = run_named(log, run)
     chosen.require_engine()
-    overrides = EarlierOverrides.from_log(log, chosen.seq)
+    overrides = EarlierOverrides(log, chosen.seq)
     if items:
         seqs = sorted({item_named(log, chosen, item).trail.seq for item in items})
     else:
-        seqs = [each.trail.seq for each in RunItems(log, chosen, to_the_end=True) if overrides.left_behind(each)]
+        seqs = [each.trail.seq for each in RunItems(log, chosen) if overrides.left_behind(each)]
     if not seqs:
         raise RefusedError(f"run {chosen.name} has left no override behind")
     with writer.commit() as commit:

@@ -124,7 +124,7 @@ class Eraser:
         if not self._is_routine:
             self._scan.require_matches(self._scan.selected, "so nothing was erased")
         if self._by != "fork":
-            self._left_behind = EarlierOverrides.from_log(log, log.size).found_only_by_text(self._scan.selected)
+            self._left_behind = EarlierOverrides(log, log.size).found_only_by_text(self._scan.selected)
         taken = _Taken()
         for group in self._erasable(log, now()):
             taken.add(group)

@@ -26,7 +26,6 @@ def pin_ledger(home: Home, store: IndexedStore, trust: Trust) -> ProvedLog:
     """
     log = ProvedLog(store, home.extend_trust(trust, store, None))
     if trust.required_admins:
-        log.confirm_roster()
         log.require_named_admin()
         pin_admin(home, log)
     home.advance(store.location, Pin(log.identity.key, log.checkpoint))

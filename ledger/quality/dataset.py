@@ -56,7 +56,7 @@ def _reviews(log: ProvedLog, runs: Iterable[Run], counts: Counter[str]) -> Itera
     """Newest run first, so that a dispute in a re-score also keeps the review out of the run that it came from."""
     seen: set[int] = set()
     for run in sorted({run.seq: run for run in runs}.values(), key=lambda run: -run.seq):
-        for dossier in RunItems(log, run, to_the_end=True):
+        for dossier in RunItems(log, run):
             trail = dossier.trail
             if dossier.text is None:
                 counts["erased"] += 1

@@ -124,7 +124,6 @@ def covers(log: Reader, event: Event[JudgeCalibrated] | UnprovedEvent[JudgeCalib
 
 
 def calibration_status(log: ProvedLog, run: Run, statistics: Statistics) -> CalibrationStatus:
-    """For showing: it trusts the index to find every calibration, which the gate does not."""
     if run.policies and log.scope.kind == "subject":
         return CalibrationStatus(state="unknown")
     events = list(log.find(JudgeCalibrated, where=lambda event: covers(log, event, run)))

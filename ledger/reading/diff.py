@@ -38,7 +38,7 @@ def diff(log: ProvedLog, before: Run, after: Run) -> Diff:
             "by prompt. Give the items that belong together the same id"
         )
     items, means, gains, overridden = [], Means(), [], 0
-    overrides, left_behind = EarlierOverrides.from_index(log, after.seq), []
+    overrides, left_behind = EarlierOverrides(log, after.seq), []
     for old, new in pairs:
         if overrides.left_behind(new):
             left_behind.append(new.label)

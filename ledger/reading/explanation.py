@@ -117,7 +117,7 @@ def explain(log: ProvedLog, dossier: Dossier, overrides: EarlierOverrides | None
     """Explain an item's outcome. A caller that explains many passes the earlier overrides, so they are read once."""
     recompute_items(dossier)
     if overrides is None:
-        overrides = EarlierOverrides.from_index(log, dossier.run.seq)
+        overrides = EarlierOverrides(log, dossier.run.seq)
     record = Record.of(dossier, overrides.left_behind(dossier))
     trail, threshold = dossier.trail, dossier.rubric.terms.pass_threshold
     lines = ExplanationLines(dossier, record)

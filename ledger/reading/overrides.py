@@ -9,20 +9,16 @@ An item is scored again if the later one cites it, or has the same prompt, respo
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from ledger.core.dossier import Dossier, Run
 from ledger.core.events.base import Event
-from ledger.core.events.governance import ContestRefused, OverrideDropped, ScoreContested, ScoreOverridden
+from ledger.core.events.governance import OverrideDropped, ScoreOverridden
 from ledger.core.events.items import ItemSubmitted
-from ledger.core.events.people import DecisionConfirmed
 from ledger.core.events.runs import RubricRegistered
 from ledger.core.trail import Trail
 from ledger.names import near_key
 from ledger.reading.proved import ProvedLog
-
-_OF_A_REVIEW = {model.type for model in (ScoreContested, ScoreOverridden, ContestRefused, DecisionConfirmed)}
-"""Whether an override counts rests on all of these."""
 
 
 class EarlierOverride(NamedTuple):
@@ -48,30 +44,17 @@ def _identity(dossier: Dossier) -> object:
 class EarlierOverrides:
     """The overrides of the runs before a given one, ready to be matched with later items."""
 
-    def __init__(self, log: ProvedLog, items: Iterable[int], drops: Iterable[Event[OverrideDropped]]) -> None:
+    def __init__(self, log: ProvedLog, before_run: int) -> None:
         self._log = log
         self._by_origin: defaultdict[int, list[EarlierOverride]] = defaultdict(list)
         self._by_identity: defaultdict[object, list[EarlierOverride]] = defaultdict(list)
-        self._drops = list(drops)
-        for dossier in log.dossiers(items):
+        self._drops = list(log.find(OverrideDropped))
+        for dossier in log.dossiers(log.items_with(ScoreOverridden, runs=range(before_run))):
             trail, rubric_id = dossier.trail, dossier.rubric.registered.id
             if trail.override:
                 earlier = EarlierOverride(dossier.run, trail.override, trail, dossier.origin, dossier.label, rubric_id)
                 self._by_origin[dossier.trail.origin].append(earlier)
                 self._by_identity[_identity(dossier)].append(earlier)
-
-    @classmethod
-    def from_index(cls, log: ProvedLog, before_run: int) -> Self:
-        """Find them quickly, for showing. An edited index could hide one."""
-        return cls(log, log.store.lookups().overridden_items(range(before_run), log.size), log.find(OverrideDropped))
-
-    @classmethod
-    def from_log(cls, log: ProvedLog, before_run: int) -> Self:
-        """Find them by reading the whole log, for deciding. None can be hidden."""
-        rows = [row for row in log.scan() if row.type in _OF_A_REVIEW and (row.run or 0) < before_run]
-        log.confirm_indexed(rows)
-        items = {row.item or 0 for row in rows if row.type == ScoreOverridden.type}
-        return cls(log, sorted(items), log.find(OverrideDropped))
 
     def __bool__(self) -> bool:
         return bool(self._by_origin)

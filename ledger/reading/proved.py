@@ -1,32 +1,35 @@
-"""A reader that proves every event against the signed checkpoint before it hands it out."""
+"""A reader that proves every event against the signed checkpoint before it hands it out.
+
+It also proves that no decision is withheld from it: each list that `find` gives, and each trail, is complete.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import TYPE_CHECKING, Protocol
-
-import orjson
 
 from ledger.core import chain, history, signature
 from ledger.core.authority import admin_faults, roster_faults, trusts_the_roster
 from ledger.core.dossier import Dossier
-from ledger.core.events.codec import COLUMNS_DISAGREE, ProvedRow, Row
-from ledger.core.events.identity import LedgerForked
+from ledger.core.events.base import Data
+from ledger.core.events.codec import ProvedRow, Row, confirm_columns
 from ledger.core.log.checkpoint import Checkpoint, Proof
 from ledger.core.log.merkle import consistency_proof, inclusion_proof
 from ledger.core.log.note import VerifierKey
 from ledger.core.reader import Reader
-from ledger.core.roster import ROSTER_TYPES
 from ledger.core.signature import Identity, Trust
 from ledger.core.store import Head, Store
+from ledger.core.trail import Trail
 from ledger.core.verify import ORDER_RULES, rules_for
 from ledger.errors import DamagedError, UnverifiableError
 from ledger.extras import installed_version
+from ledger.reading.index import ProvedIndex
 
 if TYPE_CHECKING:
     from ledger.store.lookups import Lookups
 
-_OF_THE_ROSTER = {LedgerForked.type, *(model.type for model in ROSTER_TYPES)}
+
+_LEFT_OUT = "an index leaves this event out"
 
 
 class ProvedTree(Protocol):
@@ -55,6 +58,9 @@ class IndexedStore(Store, Protocol):
     def tree(self, checkpoint: Checkpoint) -> ProvedTree:
         """Raises DamagedError unless the tree has the checkpoint's root."""
 
+    def last_of_type(self, name: str, stop: int) -> int | None:
+        """Return the seq of the last event before `stop` of a type that belongs to no item, by an index."""
+
     def lookups(self) -> Lookups: ...
 
 
@@ -68,11 +74,10 @@ class ProvedLog(Reader):
         self.tree = store.tree(self.checkpoint)
         super().__init__(store, self.checkpoint.size, installed_version)
         self.identity = Identity.read(self)
+        self.index = ProvedIndex(self)
         self._newer = newer_log(store, self.checkpoint, self.identity.key)
         self._order_rules = rules_for(self.scope, ORDER_RULES)
         self.trust = trust
-        self.scanned_from = self.size
-        """Every event from this one to the last has been proved by a scan."""
         self.trusted = trust.doubt(self.identity) is None
         """If False, the log is whole, but it may not be the one that the verifier means."""
 
@@ -106,11 +111,6 @@ class ProvedLog(Reader):
             for fault in admin_faults(self, self.trust):
                 raise DamagedError(*fault)
 
-    def confirm_roster(self, start: int = 0) -> None:
-        """Raise DamagedError if an index hides a change to the roster. It reads all from `start` that no scan has."""
-        for _ in self.scan(start, self.scanned_from):
-            pass
-
     def require_trusted(self) -> None:
         """Raise UnverifiableError unless this is a ledger that the verifier trusts."""
         doubt = self.trust.doubt(self.identity)
@@ -131,25 +131,29 @@ class ProvedLog(Reader):
             rule.apply(dossier)
         return dossier
 
-    def scan(self, start: int = 0, stop: int | None = None) -> Iterator[ProvedRow]:
-        """Yield every row of a range, with its columns confirmed. Unlike a search by index, it cannot miss an event.
+    def rows_of_type(self, name: str, start: int = 0) -> list[Row]:
+        return self.index.rows(name, start)
 
-        The roster is found by an index, so each of its events is looked up there in passing.
-        """
-        stop = self.size if stop is None else min(stop, self.size)
-        for row in self.tree.rows(start, stop):
-            try:
-                fields = orjson.loads(row.body)
-                agrees = (fields["seq"], fields["type"], fields["run"], fields["item"], row.body) == row
-            except (ValueError, KeyError, TypeError):
-                agrees = False
-            if not agrees:
-                raise DamagedError("chain", row.seq, COLUMNS_DISAGREE)
-            if row.type in _OF_THE_ROSTER:
-                self.confirm_indexed([row])
+    def trails(self, items: Collection[int]) -> dict[int, Trail]:
+        """Return these items' trails. Raises DamagedError if an appeal, a decision or an erasure is hidden."""
+        trails = super().trails(items)
+        hidden = self.index.later_events(items)
+        for trail in trails.values() if hidden else ():
+            hidden.difference_update(event.seq for event in trail.events)
+        if hidden:
+            raise DamagedError("chain", min(hidden), _LEFT_OUT)
+        return trails
+
+    def items_with(self, *models: type[Data], runs: range, start: int = 0) -> list[int]:
+        """Return the items of some runs that have an event of a `LaterItemType`, whether or not it has any effect."""
+        rows = (row for model in models for row in self.rows_of_type(model.type, max(start, runs.start)))
+        return sorted({row.item or 0 for row in rows if (row.run or 0) in runs})
+
+    def scan(self, start: int = 0, stop: int | None = None) -> Iterator[ProvedRow]:
+        """Yield every row of a range, with its columns confirmed."""
+        for row in self.tree.rows(start, self.size if stop is None else min(stop, self.size)):
+            confirm_columns(row)
             yield row
-        if stop >= self.scanned_from:
-            self.scanned_from = min(self.scanned_from, start)
 
     def confirm_indexed(self, rows: Sequence[Row]) -> None:
         """Raise DamagedError unless a search by item, or by type, finds each of these rows of a scan."""
@@ -158,7 +162,7 @@ class ProvedLog(Reader):
         for name in {row.type for row in rows if row.item is None}:
             hidden.difference_update(row.seq for row in self.store.rows_of_type(name, rows[0].seq, rows[-1].seq + 1))
         if hidden:
-            raise DamagedError("chain", min(hidden), "an index leaves this event out")
+            raise DamagedError("chain", min(hidden), _LEFT_OUT)
 
     def proof(self, seq: int) -> Proof:
         return Proof(seq, tuple(inclusion_proof(seq, self.size, self.tree.root)), self.checkpoint)

@@ -259,7 +259,7 @@ class Record(Result):
 
 def records(log: ProvedLog, run: Run, items: Iterable[Dossier]) -> Iterator[Record]:
     """Yield the record of each of these items of a run, with any override that it has left behind."""
-    overrides = EarlierOverrides.from_index(log, run.seq)
+    overrides = EarlierOverrides(log, run.seq)
     for dossier in items:
         yield Record.of(dossier, overrides.left_behind(dossier))
 
@@ -368,5 +368,5 @@ def sample(log: ProvedLog, run: Run, n: int, seed: str) -> list[Record]:
     """Draw a random audit sample that anyone can draw again. A larger sample contains every smaller one."""
     if n < 1 or not seed:
         raise InputError("a sample needs a size of 1 or more, and a seed that is not empty")
-    items = RunItems(log, run, to_the_end=True)
+    items = RunItems(log, run)
     return list(records(log, run, items.dossiers(shuffled(items.seqs, seed)[:n])))

@@ -1,7 +1,4 @@
-"""The register of decisions: every appeal, override, refusal, drop, hold, release and erasure, across runs.
-
-It reads the log itself, so no edited index hides one.
-"""
+"""The register of decisions: every appeal, override, refusal, drop, hold, release and erasure, across runs."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -10,19 +7,17 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from ledger.core.dossier import PAGE, Dossier, Run
+from ledger.core.dossier import Dossier, Run
 from ledger.core.events import governance as events
 from ledger.core.events.attachments import Reason
 from ledger.core.events.base import Data, Event
-from ledger.core.events.codec import ProvedRow, decode
-from ledger.core.events.items import ItemSubmitted
-from ledger.core.events.people import DecisionConfirmed
-from ledger.core.trail import Trail
+from ledger.core.events.codec import Row, peek
+from ledger.core.trail import APPEAL_TYPES
 from ledger.errors import InputError
 from ledger.files.text import quoted
 from ledger.names import near_key
 from ledger.reading.proved import ProvedLog
-from ledger.reading.runs import run_named
+from ledger.reading.runs import RunItems, run_named
 from ledger.result import Number, Result, number
 
 Kind = Literal["appeal", "override", "refusal", "drop", "hold", "release", "erasure"]
@@ -85,27 +80,20 @@ def _day(given: date | str, option: str) -> str:
 
 class _Register:
     def __init__(self, log: ProvedLog, run: Run | None) -> None:
-        """Read the whole log once. With a run, only what concerns that run or its items' texts is kept."""
+        """With a run, only what concerns that run or its items' texts is listed."""
         self._log, self._run = log, run
-        self._marked: defaultdict[int, list[ProvedRow]] = defaultdict(list)
+        self._marked: defaultdict[int, list[Row]] = defaultdict(list)
         """By hold or erasure, the event that it left on each of its items."""
-        self._texts_of_the_run: set[int | None] = set()
-        appeals, outside_items = [], []
-        for row in log.scan():
-            if row.item is None:
-                outside_items.append(row)
-            elif row.type in _KINDS or row.type == DecisionConfirmed.type:
-                appeals.append(row)
-            elif row.type in (events.ItemHeld.type, events.ItemErased.type):
-                mark: Any = decode(row).data
+        for model in (events.ItemHeld, events.ItemErased):
+            for row in log.rows_of_type(model.type):
+                mark: Any = peek(row).data
                 self._marked[mark.hold if isinstance(mark, events.ItemHeld) else mark.erasure].append(row)
-            elif run and row.run == run.seq and row.type == ItemSubmitted.type:
-                self._texts_of_the_run.add(Trail(decode(row)).origin)
-        log.confirm_indexed(outside_items)
-        for start in range(0, len(appeals), PAGE):
-            log.confirm_indexed(appeals[start : start + PAGE])
-        self._appealed = sorted({row.item or 0 for row in appeals if run is None or row.run == run.seq})
-        self._others = [decode(row) for row in outside_items if row.type in _KINDS]
+        self._texts_of_the_run: set[int | None] = set()
+        if run and self._marked:
+            self._texts_of_the_run.update(dossier.trail.origin for dossier in RunItems(log, run))
+        self._appealed = log.items_with(*APPEAL_TYPES, runs=range(run.seq, run.seq + 1) if run else range(log.size))
+        rows = (row for name in _KINDS for row in log.rows_of_type(name) if row.item is None)
+        self._others = [log.load(row) for row in rows]
 
     def decisions(self) -> Iterator[Decision]:
         for dossier in self._log.dossiers(self._appealed):

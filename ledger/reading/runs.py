@@ -54,23 +54,18 @@ def run_statistics(log: ProvedLog, run: Run) -> Statistics:
 class RunItems:
     """A run's items, found by reading the log itself, so that no edit to an index or a projection can hide one."""
 
-    def __init__(self, log: ProvedLog, run: Run, *, to_the_end: bool = False) -> None:
-        """`to_the_end` reads on past the run's close, so that no override or erasure can be hidden either."""
+    def __init__(self, log: ProvedLog, run: Run) -> None:
         self._log, self.run, self._stop = log, run, log.size
         self.seqs = array("q")
         self._events = array("I")
         """How many events each item has, for `dossiers` to hold the index to."""
         self.closed = False
-        outside_items, latest, at = [], None, 0
+        latest, at = None, 0
         for row in log.scan(run.seq):
             seq, name, of_run, item, _ = row
-            if item is None:
-                outside_items.append(row._replace(body=b""))
             if of_run != run.seq:
                 continue
             if name == ItemSubmitted.type:
-                if self.closed:
-                    raise DamagedError("sequence", seq, f"this item comes after run {run.name} was closed")
                 self.seqs.append(seq)
                 self._events.append(0)
             if item is not None:
@@ -78,11 +73,9 @@ class RunItems:
                     latest, at = item, self._place(item, seq)
                 self._events[at] += 1
             elif name == RunClosed.type:
-                self.closed = True
-                if not to_the_end:
-                    self._stop = seq
-                    break
-        log.confirm_indexed(outside_items)
+                self.closed, self._stop = True, seq
+                log.confirm_indexed([row])
+                break
         if self.closed and run.opened.data.items not in (None, len(self.seqs)):
             raise DamagedError("sequence", run.seq, "the run does not have as many items as it announced")
 
@@ -114,21 +107,12 @@ def item_named(log: ProvedLog, run: Run, label: str) -> Dossier:
         found = [dossier for dossier in found if dossier.trail.origin == int(label[1:])]
     for dossier in found:
         if dossier.run.seq == run.seq:
-            look_for_hidden_events(log, dossier)
+            require_outcome_if_closed(log, dossier)
             return dossier
-    # Only a projection has said no so far, and a projection is not trusted.
-    for dossier in RunItems(log, run):
-        if dossier.label == label:
-            raise DamagedError("projections", dossier.trail.seq, "the table items does not list this item")
-    raise InputError(f"run {run.name} has no item {label!r}. `ledger scores {run.name}` lists them")
+    raise InputError(f"no item {label!r} was found in run {run.name}. `ledger scores {run.name}` lists them all")
 
 
-def look_for_hidden_events(log: ProvedLog, dossier: Dossier) -> None:
-    """An index gave the item's events, and only a scan proves that it gave all. This looks where there is a sign."""
-    trail = dossier.trail
-    if trail.outcome is None and log.closing(dossier.run):
-        raise DamagedError("sequence", trail.seq, _NO_OUTCOME)
-    listed = set(log.store.lookups().appeals_of(trail.seq))
-    for seq in listed - {event.seq for event in trail.appeals}:
-        if 0 <= seq < log.size:
-            log.confirm_indexed(list(log.scan(seq, seq + 1)))
+def require_outcome_if_closed(log: ProvedLog, dossier: Dossier) -> None:
+    """Raise DamagedError if an index makes an item of a closed run look pending."""
+    if dossier.trail.outcome is None and log.closing(dossier.run):
+        raise DamagedError("sequence", dossier.trail.seq, _NO_OUTCOME)

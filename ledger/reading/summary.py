@@ -7,6 +7,7 @@ from typing import Self, get_args
 from pydantic import Field
 
 from ledger.core.dossier import Run
+from ledger.core.events.governance import ScoreOverridden
 from ledger.core.events.items import Usage
 from ledger.core.events.runs import RubricRegistered
 from ledger.core.statistics import FlagKey, OutcomeKey, Statistics, totals_of
@@ -122,9 +123,9 @@ def summarize(
 ) -> Summary:
     """Sum a run up. A caller that already has its statistics, or the earlier overrides, saves reading them again."""
     if overrides is None:
-        overrides = EarlierOverrides.from_index(log, run.seq)
+        overrides = EarlierOverrides(log, run.seq)
     statistics = statistics or run_statistics(log, run)
-    trails = log.trails(log.store.lookups().overridden_items(range(run.seq, run.seq + 1), log.size)).values()
+    trails = log.trails(log.items_with(ScoreOverridden, runs=range(run.seq, run.seq + 1))).values()
     overridden = Counter(trail.submitted.data.model for trail in trails if trail.override and trail.run == run.seq)
     asked = _with_the_members(log, run, statistics)
     opened, spent, benchmark = run.opened.data, asked.spent, run.opened.data.benchmark

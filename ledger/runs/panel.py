@@ -16,7 +16,7 @@ def member_items(log: ProvedLog, panel: Run) -> PlannedItems:
     """Return the items of any member but the first, which must be closed."""
 
     def entries() -> Iterator[PlannedItem]:
-        for dossier in RunItems(log, panel.members[0], to_the_end=True):
+        for dossier in RunItems(log, panel.members[0]):
             facts, inputs = facts_of(dossier.trail.submitted.data), None
             if not facts.has_response:
                 inputs = TallyInputs(None, None)
@@ -31,7 +31,7 @@ def combined_items(log: ProvedLog, panel: Run) -> PlannedItems:
     """Return the items of the panel's own run, each with its members' findings. All members must be closed."""
 
     def entries() -> Iterator[PlannedItem]:
-        for members in zip(*(RunItems(log, member, to_the_end=True) for member in panel.members), strict=True):
+        for members in zip(*(RunItems(log, member) for member in panel.members), strict=True):
             recompute_items(*members)
             first, seqs = members[0], tuple(member.trail.seq for member in members)
             reviewed = combined_findings(panel.engine, first.rubric.terms, [member.judging for member in members])

@@ -49,7 +49,7 @@ class Rescore:
         self._log, self._run, self._judges, self._spool = log, run, judges, spool
         self._engine = _chosen_engine(run, engine, judges)
         self.new_run = under_engine(run, self._engine)
-        self.items = RunItems(log, run, to_the_end=True)
+        self.items = RunItems(log, run)
         if not self.items.closed:
             raise RefusedError(
                 f"run {run.name} is still open. Finish it first, with its own command or `ledger resume`"
@@ -64,7 +64,7 @@ class Rescore:
         self._replaced: dict[int, tuple[str, StoredRubric]] = {}
         self.overridden: list[str] = []
         """The items whose override the new run would leave behind."""
-        self._overrides = EarlierOverrides.from_index(log, run.seq)
+        self._overrides = EarlierOverrides(log, run.seq)
         replacements = (self._replacement(log.rubric(key.rubric)) for key in run_statistics(log, run).rubrics)
         self._needs_judge = any(rubric.registered.terms.needs_judge for rubric in replacements)
         self._keeps_the_panel = bool(run.members) and self._needs_judge and not judges

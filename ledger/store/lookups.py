@@ -4,10 +4,9 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Select, and_, func, select
 
-from ledger.core.events.governance import ScoreOverridden
 from ledger.store.database import Database
 from ledger.store.projections import search_key
-from ledger.store.tables import appeals, items, scores
+from ledger.store.tables import items, scores
 
 _origin = items.alias("origin")
 
@@ -26,20 +25,6 @@ class Lookups:
     def items_from(self, origin: int, size: int, run: int | None = None) -> list[int]:
         """Return the item that holds a text, and those that cite it."""
         return self._items(items.c.origin == origin, size, run)
-
-    def overridden_items(self, runs: range, size: int) -> list[int]:
-        """Return the items with an override, whether or not it counts, in the runs whose seqs lie in this range."""
-        is_override = (_within(appeals.c.run, runs), appeals.c.type == ScoreOverridden.type, appeals.c.seq < size)
-        return self._seqs(select(appeals.c.item).where(*is_override))
-
-    def appeals_of(self, item: int) -> list[int]:
-        """Return an item's appeals, overrides and refusals."""
-        return self._seqs(select(appeals.c.seq).where(appeals.c.item == item))
-
-    def appealed_items(self, run: int | None, seqs: range) -> list[int]:
-        """Return the items, of one run or of all, that have an appeal, an override or a refusal among these events."""
-        query = select(appeals.c.item).where(_within(appeals.c.seq, seqs))
-        return self._seqs(query if run is None else query.where(appeals.c.run == run))
 
     def submissions(self, run: int, seqs: range) -> list[Any]:
         """Return the seq, rubric, model and id of each item that these events submit to a run, in order."""

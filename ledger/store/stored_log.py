@@ -10,6 +10,7 @@ from ledger.core.events.attachments import ATTACHMENT_BYTES, Attachment
 from ledger.core.events.codec import Row, as_rows
 from ledger.core.events.governance import ItemHeld
 from ledger.core.events.witnesses import WitnessAdded
+from ledger.core.index import LATER_ITEM_TYPES
 from ledger.core.log.checkpoint import Checkpoint
 from ledger.core.log.merkle import Node
 from ledger.core.store import Attachments, Head, Scope
@@ -22,7 +23,8 @@ from ledger.store.tree import StoredTree
 
 _WORTH_COMPRESSING = 512
 _SMALL = 32_768
-_PAGE = 2048
+_FIRST_PAGE, _PAGE = 16, 2048
+"""Many callers want only the first few rows."""
 
 
 def _bytes(column: ColumnElement[Any]) -> ColumnElement[bytes]:
@@ -33,7 +35,13 @@ def _bytes(column: ColumnElement[Any]) -> ColumnElement[bytes]:
 _ROWS = select(events.c.seq, events.c.type, events.c.run, events.c.item, _bytes(events.c.body))
 _IN_RANGE = (events.c.seq >= bindparam("start"), events.c.seq < bindparam("stop"))
 _BY_SEQ = _ROWS.where(*_IN_RANGE).order_by(events.c.seq)
-_BY_TYPE = _BY_SEQ.where(events.c.item.is_(None), events.c.type == bindparam("type")).limit(_PAGE)
+_OF_TYPE = _BY_SEQ.where(events.c.type == bindparam("type")).limit(bindparam("limit"))
+_BY_TYPE = _OF_TYPE.where(events.c.item.is_(None))
+# A database uses a partial index only for a query that repeats its condition.
+_BY_LATER_TYPE = _OF_TYPE.where(text(f"type IN {LATER_ITEM_TYPES}"))
+_LAST_OF_TYPE = select(func.max(events.c.seq)).where(
+    events.c.item.is_(None), events.c.type == bindparam("type"), events.c.seq < bindparam("stop")
+)
 _BY_ITEM = _ROWS.where(events.c.seq + 0 < bindparam("size")).order_by(events.c.item, events.c.seq)
 _OF_ITEMS = _BY_ITEM.where(SqlIn(events.c.item, "items"))
 _ITEM_IN_RANGE = (events.c.item >= bindparam("start"), events.c.item < bindparam("stop"))
@@ -106,12 +114,17 @@ class DatabaseStore:
         return self._rows(_BY_SEQ, start=start, stop=stop)
 
     def rows_of_type(self, name: str, start: int, stop: int) -> Iterator[Row]:
+        query, limit = _BY_LATER_TYPE if name in LATER_ITEM_TYPES else _BY_TYPE, _FIRST_PAGE
         while True:
-            page = self._rows(_BY_TYPE, type=name, start=start, stop=stop)
+            page = self._rows(query, type=name, start=start, stop=stop, limit=limit)
             yield from page
-            if len(page) < _PAGE:
+            if len(page) < limit:
                 return
-            start = page[-1].seq + 1
+            start, limit = page[-1].seq + 1, _PAGE
+
+    def last_of_type(self, name: str, stop: int) -> int | None:
+        last: int | None = self.database.rows(_LAST_OF_TYPE, {"type": name, "stop": stop})[0][0]
+        return last
 
     def rows_of_items(self, items: Collection[int], size: int) -> list[Row]:
         if isinstance(items, range):

@@ -97,7 +97,7 @@ def signing_routes(connector: Connector, queues: Queues) -> APIRouter:
         assertion = Assertion(
             authenticator_data=signed.authenticator_data.hex(), client_data=signed.client_data_json.hex()
         )
-        with connector.acting_as(person.entry.name).decider() as writer:
+        with connector.acting_as(person.entry.name).writer() as writer:
             commit_draft(writer, waiting.draft, signed.signature, assertion)
         return JSONResponse({"next": request.scope["root_path"] + waiting.onward})
 

@@ -13,9 +13,12 @@ from ledger.core.dossier import paged
 from ledger.core.events.attachments import ATTACHMENT_BYTES, SALT_BYTES, Attachment, Content, ItemText
 from ledger.core.events.base import NO_PREVIOUS, Data, Event
 from ledger.core.events.codec import Row, encode, oldest_version, peek, upcast
+from ledger.core.events.exports import ExportCreated
 from ledger.core.events.identity import KeyRotated, LedgerForked
+from ledger.core.events.index import IndexCommitted
 from ledger.core.events.items import JudgeResponded, ReplyValidated, ScoreFinalized
 from ledger.core.events.people import DecisionSigned, PersonAdded, RosterReset
+from ledger.core.index import INTERVAL, NOTED_TYPES, IndexDigests
 from ledger.core.log.checkpoint import Checkpoint
 from ledger.core.log.merkle import BLOCK_LEVEL, Frontier, leaf_hash
 from ledger.core.log.note import SigningKey
@@ -71,6 +74,7 @@ class LogEnd:
     origin: str
     key: SigningKey
     frontier: Frontier
+    index: IndexDigests
     previous: str = NO_PREVIOUS
 
 
@@ -80,15 +84,8 @@ class _Appended(NamedTuple):
 
 
 class Commit:
-    def __init__(
-        self,
-        end: LogEnd,
-        actor: str,
-        home: Home,
-        open_log: Callable[[], ProvedLog],
-        confirm_roster: Callable[[ProvedLog], None],
-    ) -> None:
-        self.actor, self._home, self._confirm_roster = actor, home, confirm_roster
+    def __init__(self, end: LogEnd, actor: str, home: Home, open_log: Callable[[], ProvedLog]) -> None:
+        self.actor, self._home = actor, home
         self.is_signed = False
         """Whether it holds a personal signature."""
         self._is_resetting = False
@@ -197,7 +194,6 @@ class Commit:
         """Return a decision's signature, if the ledger needs one. Refuses a decision that would have no effect."""
         if self._is_resetting and isinstance(event.data, LedgerForked):
             return None
-        self._confirm_roster(self.log)
         authority = self._after_reset or self.log.authority
         if not self._is_resetting:
             refuse_an_unexpected_roster(authority, event, self.log.trust)
@@ -225,6 +221,8 @@ class Commit:
             rows[table].append(values)
         leaf = leaf_hash(body)
         end.previous = leaf.hex()
+        if event.type in NOTED_TYPES:
+            end.index.add(Row(*row), leaf)
         rows[tables.tree] += end.frontier.append(leaf, lowest=BLOCK_LEVEL)
         self._appended.append(_Appended(event, attached))
 
@@ -250,8 +248,14 @@ class Commit:
                 data = data.model_copy(update={field: moved(getattr(data, field))})
             if event.item in trails:
                 self.extend(trails[event.item], data, attached)
-            else:
+            elif event.type != IndexCommitted.type:
                 self.append(data, attached, run=event.run, item=moved(event.item))
+
+    def commit_the_index_if_due(self) -> None:
+        """Append an `index.committed` event if the last one lies far back."""
+        must_stay_last = self._appended and self._appended[-1].event.type in (KeyRotated.type, ExportCreated.type)
+        if self.next_seq - self.end.index.committed_to >= INTERVAL and not must_stay_last:
+            self.append(self.end.index.as_event())
 
     def erase(self, seqs: Sequence[int]) -> None:
         """Deletes these events' attachments, and whatever a projection took from them."""

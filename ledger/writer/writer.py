@@ -21,6 +21,7 @@ from dataclasses import replace
 
 from ledger.core.events.base import FORMAT
 from ledger.core.events.identity import LedgerCreated
+from ledger.core.index import IndexDigests
 from ledger.core.log.checkpoint import Checkpoint
 from ledger.core.log.merkle import BLOCK, Frontier, subtrees
 from ledger.core.log.note import SigningKey, VerifierKey
@@ -35,7 +36,7 @@ from ledger.store.schema import create_tables, holds_ledger, upgrade_tables
 from ledger.store.stored_log import DatabaseStore
 from ledger.writer.commit import Commit, LogEnd
 
-_RECHECKED_EVENTS = 64 * BLOCK
+_RECHECKED_EVENTS = 8 * BLOCK
 _IN_DOUBT = "The last change may or may not have been committed"
 
 
@@ -69,12 +70,18 @@ def create_ledger(database: Database, location: str, home: Home, actor: str) -> 
         if (key := home.default_key()) is None:
             home.save_key(key := new_key(), default=True)
         create_tables(database)
-        end = LogEnd(new_origin(key.name), key, Frontier())
-        commit = Commit(end, actor, home, lambda: ProvedLog(DatabaseStore(database), Trust()), ProvedLog.confirm_roster)
+        end = LogEnd(new_origin(key.name), key, Frontier(), IndexDigests())
+        commit = Commit(end, actor, home, lambda: ProvedLog(DatabaseStore(database), Trust()))
         commit.append(LedgerCreated(format=FORMAT, origin=end.origin, key=str(key.verifier)))
         checkpoint = commit.store(database)
     _pin(home, location, Pin(key.verifier, checkpoint))
     return True
+
+
+def _check_the_newest_events(log: ProvedLog) -> None:
+    """Hashing a whole large log is verify's job. The newest events are cheap to check, and the likeliest target."""
+    for _ in log.scan(max(0, log.size - _RECHECKED_EVENTS)):
+        pass
 
 
 class Writer:
@@ -85,34 +92,22 @@ class Writer:
         self.store, self.home, self._location = store, home, store.location
         self._actor, self._forking, self._trust = actor, forking, trust or Trust()
         self._can_pin = self._has_written = False
-        self._roster_confirmed_to = 0
         self._seen: Checkpoint | None = None
         self._end: LogEnd | None = None
-        self._unchecked: ProvedLog | None = None
         self.claims = AdvisoryLocks(store.database.address)
         """On PostgreSQL, the runs that this writer has claimed."""
 
-    def read(self, *, will_scan: bool = False) -> ProvedLog:
-        """The log as it stands now. It is refused, as a commit would be, if this writer may not sign on top of it.
-
-        `will_scan` leaves the newest events to the next read or commit, which skips those that the caller has proved.
-        """
+    def read(self) -> ProvedLog:
+        """The log as it stands now. It is refused, as a commit would be, if this writer may not sign on top of it."""
         trust = replace(self._trust, checkpoints=(self._seen,) if self._seen else ())
         trust = self.home.extend_trust(trust, self.store, self._location)
         log = ProvedLog(self.store, replace(trust, pin=None) if self._forking else trust)
         self._key_for(log)
         if self._seen is None:
-            self._unchecked = log
-        if not will_scan:
-            self._check_the_newest_events()
+            _check_the_newest_events(log)
         if log.checkpoint != self._seen:
             self._seen, self._end = log.checkpoint, None
         return log
-
-    def confirm_roster(self, log: ProvedLog) -> None:
-        """Make sure that no index hides a change to the roster. The first call reads the whole log."""
-        log.confirm_roster(self._roster_confirmed_to)
-        self._roster_confirmed_to = log.size
 
     @contextmanager
     def commit(self, *, recheck: Callable[[Commit], None] | None = None) -> Iterator[Commit]:
@@ -160,17 +155,20 @@ class Writer:
             self._refuse_a_copy(end)
             self.home.check_writable()
         self._end = None  # Until this commit is known to be durable, memory is not to be trusted.
-        return Commit(end, self._actor, self.home, lambda: log or self.read(), self.confirm_roster)
+        return Commit(end, self._actor, self.home, lambda: log or self.read())
 
     def _store(self, commit: Commit) -> None:
         """Store a commit. The first one also upgrades an earlier release's tables, in the same transaction."""
         upgrade_tables(self.store.database)
+        commit.commit_the_index_if_due()
         commit.store(self.store.database)
 
     def _end_of(self, log: ProvedLog) -> LogEnd:
         previous = log.tree.root(log.size - 1, log.size).hex()
         peaks = [log.tree.root(position << level, position + 1 << level) for level, position in subtrees(0, log.size)]
-        return LogEnd(log.identity.origin, self._key_for(log), Frontier(log.size, peaks), previous)
+        return LogEnd(
+            log.identity.origin, self._key_for(log), Frontier(log.size, peaks), log.index.digests.copy(), previous
+        )
 
     def _store_again(self, commit: Commit, recheck: Callable[[Commit], None] | None) -> None:
         """Sees to it that a commit whose connection was lost is in the log exactly once."""
@@ -202,13 +200,6 @@ class Writer:
         if recheck:
             recheck(commit)
         self._store(commit)
-
-    def _check_the_newest_events(self) -> None:
-        """Hashing a whole large log is verify's job. The newest events are cheap to check, and the likeliest target."""
-        if log := self._unchecked:
-            for _ in log.scan(max(0, log.size - _RECHECKED_EVENTS), log.scanned_from):
-                pass
-            self._unchecked = None
 
     def _refuse_a_copy(self, end: LogEnd) -> None:
         """One write to a copy would leave the original behind its pin, and so failing verification, for good."""

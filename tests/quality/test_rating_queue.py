@@ -58,7 +58,7 @@ def test_low_ratings_in_a_queue_are_not_taken_for_another_scale(ledger, queue):
 def test_a_calibration_that_cites_a_queue_cannot_leave_a_rating_out(ledger, queue):
     rated = anchors([each + 2 for each in SCORES[:-1]], rater=["ray"] * (len(SCORES) - 1))
     honest = acting("rex").calibrate(anchors=rated)
-    with acting("rex").connector.decider() as writer, writer.commit() as commit:
+    with acting("rex").connector.writer() as writer, writer.commit() as commit:
         event = commit.log.event(honest.seq, JudgeCalibrated)
         attached = commit.log.attachment(event).content
         commit.append(event.data.model_copy(update={"queue": queue.seq}), attached, run=event.run)

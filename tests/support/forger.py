@@ -15,6 +15,7 @@ from contextlib import closing
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from hashlib import sha256
 from itertools import count
 
 import orjson
@@ -23,6 +24,7 @@ import zstandard
 from ledger.core.dossier import Run, StoredRubric
 from ledger.core.events.attachments import Attachment
 from ledger.core.events.codec import EVENT_TYPES, Row, decode, oldest_version
+from ledger.core.index import INDEXED_TYPES
 from ledger.core.log.checkpoint import Checkpoint
 from ledger.core.log.merkle import Frontier, leaf_hash
 from ledger.core.results import outcome_events
@@ -249,14 +251,21 @@ class Forger:
     def _trail(self, item):
         return Trail.of([decode(event.row()) for event in self.events if event.item == item])
 
-    def write(self, *, totals=False, signers=lambda size, keys: keys):
+    def write(self, *, totals=False, true_index=True, signers=lambda size, keys: keys):
         """Returns the new checkpoint. `signers` may change which of the due keys sign the checkpoint of a size."""
         self.retotal() if totals else self.renumber()
         tables, frontier, prev = {name: [] for name in TABLES}, Frontier(), "0" * 64
+        digests = {}
         origin, key = self.events[0].data.get("origin", "none"), next(iter(self.keys.values()))
         for event in self.events:
+            if event.type == "index.committed" and true_index:
+                event.data = {"types": [{"of": name, **digests[name]} for name in sorted(digests)]}
             tables["events"].append(row := event.row(prev))
             prev = (leaf := leaf_hash(row[-1])).hex()
+            if event.type in INDEXED_TYPES:
+                so_far = digests.get(event.type, {"count": 0, "digest": "0" * 64})
+                digest = sha256(bytes.fromhex(so_far["digest"]) + leaf).hexdigest()
+                digests[event.type] = {"count": so_far["count"] + 1, "digest": digest}
             tables["tree"] += [node for node in frontier.append(leaf) if node.level >= 8]
             if event.content is not None:
                 tables["attachments"].append((event.seq, event.salt, False, event.content))

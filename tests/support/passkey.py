@@ -43,7 +43,7 @@ class SoftPasskey:
 
     def decide(self, ledger, actor, item, data, reason=None):
         """Appends a decision as the viewer would, with no server."""
-        with ledger.connector.acting_as(actor).decider() as writer:
+        with ledger.connector.acting_as(actor).writer() as writer:
             log = writer.read()
             draft = draft_decision(log, log.dossier(item), actor, data, reason)
             authenticator_data, client_data, signature = self.sign(base64url(sha256(draft.message).digest()))

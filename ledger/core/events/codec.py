@@ -16,7 +16,7 @@ from typing import Any, Generic, NamedTuple, NewType, TypeVar
 import orjson
 from pydantic import TypeAdapter, ValidationError
 
-from ledger.core.events import approvals, exports, governance, identity, items, people, quality, runs, witnesses
+from ledger.core.events import approvals, exports, governance, identity, index, items, people, quality, runs, witnesses
 from ledger.core.events.base import EVENT_BYTES, Data, Event
 from ledger.core.log.canonical import canonical, parse_canonical
 from ledger.core.log.merkle import leaf_hash
@@ -28,6 +28,7 @@ EVENT_TYPES: dict[tuple[str, int], type[Data]] = {
     ("ledger.created", 1): identity.LedgerCreated,
     ("key.rotated", 1): identity.KeyRotated,
     ("ledger.forked", 1): identity.LedgerForked,
+    ("index.committed", 1): index.IndexCommitted,
     ("rubric.registered", 1): runs.RubricRegisteredV1,
     ("rubric.registered", 2): runs.RubricRegistered,
     ("policy.registered", 1): runs.PolicyRegistered,
@@ -204,6 +205,17 @@ def peek(row: Row) -> UnprovedEvent[Data]:
     """Return what a row claims to say. It raises as `decode` does."""
     event = _parse(row)
     return UnprovedEvent(event.seq, event.run, event.data)
+
+
+def confirm_columns(row: Row) -> None:
+    """Raise DamagedError unless a row's columns are those in its bytes. It is quicker than decoding."""
+    try:
+        fields = orjson.loads(row.body)
+        agrees = (fields["seq"], fields["type"], fields["run"], fields["item"], row.body) == row
+    except (ValueError, KeyError, TypeError):
+        agrees = False
+    if not agrees:
+        raise DamagedError("chain", row.seq, COLUMNS_DISAGREE)
 
 
 def has_commitment(body: bytes) -> bool:

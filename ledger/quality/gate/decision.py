@@ -3,14 +3,16 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
-from typing import Any, cast
+from typing import Any
 
 from pydantic import Field
 
-from ledger.core.calibration import figures_follow_from_the_anchors, verdict_follows_from_the_figures
+from ledger.core.calibration import (
+    anchors_are_the_queues_ratings,
+    figures_follow_from_the_anchors,
+    verdict_follows_from_the_figures,
+)
 from ledger.core.dossier import Run
-from ledger.core.events.base import Event
-from ledger.core.events.codec import decode
 from ledger.core.events.quality import JudgeCalibrated
 from ledger.core.observations import Cosignature, LogSoFar, Observations
 from ledger.errors import RefusedError
@@ -96,7 +98,7 @@ def _approved_and_given(status: ApprovalStatus, given: Gate) -> list[Gate]:
 def _apply_conditions(log: ProvedLog, run: Run, gate: Gate) -> GateResult:
     opened = run.opened.data
     baseline = None if gate.baseline is None else baseline_run(log, gate.baseline, opened.lineage, opened.engine)
-    overrides = EarlierOverrides.from_log(log, max(run.seq, baseline.seq if baseline else 0))
+    overrides = EarlierOverrides(log, max(run.seq, baseline.seq if baseline else 0))
     tally, earlier = Tally(log, run, by_prompt=baseline is not None, overrides=overrides), None
     if gate.require_approved and opened.approval is not None and tally.has_all_items:
         require_stated_lineage(run, tally.rubrics)
@@ -191,15 +193,11 @@ def _checks(gate: Gate, name: str, model: ModelTally, before: ModelTally | None)
 
 
 def _calibration(log: ProvedLog, run: Run, tally: Tally, least: Fraction) -> CalibrationStatus:
-    """The index proposes a calibration. Only the log itself, read from there on, shows that none came after it."""
+    """Return the run's calibration status. One that would pass the gate is computed again first."""
     status = CalibrationStatus.of(log, run, log.find(JudgeCalibrated), tally.answered_by, least)
-    if status.state not in _FIT:
-        return status
-    rows = (row for row in log.scan(status.seq or run.seq) if row.type == JudgeCalibrated.type)
-    events = (cast("Event[JudgeCalibrated]", decode(row)) for row in rows)
-    status = CalibrationStatus.of(log, run, filter(log.has_effect, events), tally.answered_by, least)
-    if status.seq is not None:
+    if status.state in _FIT and status.seq is not None:
         event, so_far = log.event(status.seq, JudgeCalibrated), LogSoFar(log, Observations())
         verdict_follows_from_the_figures(so_far, event)
         figures_follow_from_the_anchors(so_far, event)
+        anchors_are_the_queues_ratings(so_far, event)
     return status

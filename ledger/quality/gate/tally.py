@@ -49,7 +49,7 @@ def _mean(scores: list[Fraction]) -> Fraction:
 
 class Tally:
     def __init__(self, log: ProvedLog, run: Run, *, by_prompt: bool, overrides: EarlierOverrides | None = None) -> None:
-        items = RunItems(log, run, to_the_end=True)
+        items = RunItems(log, run)
         self.models: defaultdict[str, ModelTally] = defaultdict(ModelTally)
         self.assignments: set[tuple[bytes, str]] = set()
         """Each prompt with the checksum of its rubric."""

@@ -50,7 +50,7 @@ def breakdowns(log: ProvedLog, run: Run, by: str | None) -> Breakdowns:
     """Compute a run's statistics by criterion, and by `by`: `tag`, or the name of a field."""
     whole, criteria, choices = StatsInput([], None, None), StatsInput(["criterion"], None, None), _Choices()
     sliced = StatsInput([field_key(by)], None, None) if by else None
-    items = RunItems(log, run, to_the_end=True)
+    items = RunItems(log, run)
     for dossier in items:
         for collector in (whole, criteria, choices, sliced):
             if collector:

@@ -46,7 +46,7 @@ def run_stats(
         raise InputError("--groups needs --by or --cluster, to say which of its fields to use")
 
     scores = StatsInput(by, cluster, GroupsFile(groups, options, fields) if groups else None)
-    items = RunItems(log, run, to_the_end=True)
+    items = RunItems(log, run)
     for dossier in items:
         scores.add(dossier)
     return stats_of(log, items, scores, impact=impact)

@@ -13,10 +13,12 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from ledger.core.dossier import PAGE, Dossier, Run
+from ledger.core.events.people import DecisionConfirmed
 from ledger.core.log.checkpoint import Checkpoint
+from ledger.core.trail import APPEAL_TYPES
 from ledger.errors import DamagedError
 from ledger.reading.proved import ProvedLog
-from ledger.reading.runs import look_for_hidden_events, run_statistics
+from ledger.reading.runs import require_outcome_if_closed, run_statistics
 from ledger.web.finding.facts import ItemFacts
 from ledger.web.finding.loading import load_findings, load_text
 from ledger.web.finding.query import ItemQuery
@@ -50,8 +52,6 @@ class Catalog:
         self.rubrics: set[int] = set()
         self._items: dict[int, ItemFacts] = {}
         self._is_closed = False
-        self._awaiting: set[int] = set()
-        """A confirmation has no row in the projections, so these items are read again whenever the log grows."""
         self._without_findings: dict[int, None] = {}
         self._without_text: dict[int, None] = {}
         self._text_bytes = 0
@@ -75,8 +75,8 @@ class Catalog:
             self._is_closed = closing is not None
             if closing:
                 self._confirm_outcomes(log)
-        appealed = log.store.lookups().appealed_items(self.run.seq, range(start, log.size))
-        self._settle(log, sorted({*appealed, *self._awaiting}))
+        own_run = range(self.run.seq, self.run.seq + 1)
+        self._settle(log, log.items_with(*APPEAL_TYPES, DecisionConfirmed, runs=own_run, start=start))
         self.checkpoint = log.checkpoint
 
     def _add(self, log: ProvedLog, seqs: range) -> None:
@@ -100,11 +100,7 @@ class Catalog:
     def _settle(self, log: ProvedLog, seqs: list[int]) -> None:
         for first in range(0, len(seqs), PAGE):
             for seq, trail in log.trails(seqs[first : first + PAGE]).items():
-                item = self.facts(seq)
-                item.settle(trail)
-                self._awaiting.discard(seq)
-                if "awaiting" in item.review:
-                    self._awaiting.add(seq)
+                self.facts(seq).settle(trail)
             self._orders.clear()
 
     def facts(self, seq: int) -> ItemFacts:
@@ -190,7 +186,7 @@ class Catalog:
         """Yield items that `find` gave. Raises DamagedError unless their proved events admit and place them alike."""
         sort_key = query.sort_key()
         for dossier in log.dossiers(seqs):
-            look_for_hidden_events(log, dossier)
+            require_outcome_if_closed(log, dossier)
             if dossier.text is None and not dossier.trail.erased:
                 continue  # It was erased during this request.
             facts = ItemFacts.of(dossier, with_text=bool(query.phrase))

@@ -114,6 +114,5 @@ def event_at(log: ProvedLog, seq: int, kind: type[D], noun: str) -> Event[D]:
 
 
 def newest_first(log: ProvedLog, kind: type[Data], before: int | None = None) -> list[int]:
-    """The seqs that an index has for a type, none of them proved yet."""
-    stop = log.size if before is None else min(before, log.size)
-    return [row.seq for row in log.store.rows_of_type(kind.type, 0, stop)][::-1]
+    """Return the seq of every event of a type."""
+    return [row.seq for row in reversed(log.rows_of_type(kind.type)) if before is None or row.seq < before]

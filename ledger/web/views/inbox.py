@@ -11,7 +11,7 @@ from ledger.core.dossier import Dossier
 from ledger.core.events.attachments import Reason
 from ledger.core.events.base import Count
 from ledger.core.log.checkpoint import Checkpoint
-from ledger.core.trail import Appeal, Trail
+from ledger.core.trail import APPEAL_TYPES, Appeal, Trail
 from ledger.reading.proved import ProvedLog
 from ledger.reading.records import Record
 from ledger.reading.runs import all_runs, run_statistics
@@ -35,7 +35,7 @@ class OpenItems:
             known, start = set(), 0
             if self._read_at and log.tree.root_at(self._read_at.size) == self._read_at.root:
                 known, start = self._items, self._read_at.size
-            candidates = known.union(log.store.lookups().appealed_items(None, range(start, log.size)))
+            candidates = known.union(log.items_with(*APPEAL_TYPES, runs=range(log.size), start=start))
             trails = log.trails(sorted(candidates)).values()
             waiting = [trail for trail in trails if not trail.erased and (trail.contested or trail.awaiting)]
             self._items, self._read_at = {trail.seq for trail in waiting}, log.checkpoint

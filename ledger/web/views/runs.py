@@ -12,6 +12,7 @@ from ledger.core.dossier import Run
 from ledger.core.events.base import Seq
 from ledger.core.events.runs import RubricRegistered, RunOpened
 from ledger.core.statistics import OutcomeKey, Statistics
+from ledger.core.trail import APPEAL_TYPES
 from ledger.exports.html.distribution import Bin, applied_caps, bins
 from ledger.quality.health.history import attrition
 from ledger.quality.health.model import Attrition
@@ -188,7 +189,7 @@ def _entry(visit: Visit, run: Run) -> RunEntry:
 
 
 def _appealed_items(log: ProvedLog, run: Run) -> list[int]:
-    return log.store.lookups().appealed_items(run.seq, range(run.seq, log.size))
+    return log.items_with(*APPEAL_TYPES, runs=range(run.seq, run.seq + 1))
 
 
 def listed_runs(log: ProvedLog, before: int | None = None) -> list[int]:

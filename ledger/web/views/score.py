@@ -8,7 +8,7 @@ from pydantic import Field
 from ledger.core.events.items import ItemSubmitted
 from ledger.reading.explanation import Explanation, explain
 from ledger.reading.other_runs import other_scores
-from ledger.reading.runs import look_for_hidden_events
+from ledger.reading.runs import require_outcome_if_closed
 from ledger.web.views.base import Finding, SeqInPath, Standing, View, Visiting, event_at
 from ledger.web.views.runs import RunHeading, run_at
 from ledger.web.views.scores import Neighbours, Search, neighbours
@@ -29,7 +29,7 @@ def score_detail(
     log = visit.log
     run = run_at(log, event_at(log, item, ItemSubmitted, "item").run or 0)
     dossier = log.dossier(item)
-    look_for_hidden_events(log, dossier)
+    require_outcome_if_closed(log, dossier)
     result = explain(log, dossier).model_copy(update={"other_runs": other_scores(log, dossier, latest=OTHER_RUNS)})
     return ScoreDetail(
         ledger=Standing.of(visit),

@@ -11,7 +11,7 @@ from ledger.core.events.base import Seq
 from ledger.errors import DamagedError
 from ledger.reading.proved import ProvedLog
 from ledger.reading.records import Record, records
-from ledger.reading.runs import look_for_hidden_events
+from ledger.reading.runs import require_outcome_if_closed
 from ledger.result import Result
 from ledger.web.finding.catalogs import Catalogs
 from ledger.web.finding.facts import ReviewState, fields_of, review_states
@@ -144,6 +144,6 @@ def _named(log: ProvedLog, run: Run, label: str) -> Dossier | None:
     """By an index, however far into the run it is."""
     for dossier in log.dossiers(log.store.lookups().items_named(label, log.size, run.seq)[:_SAMPLED]):
         if (dossier.run.seq, dossier.label) == (run.seq, label):
-            look_for_hidden_events(log, dossier)
+            require_outcome_if_closed(log, dossier)
             return dossier
     return None

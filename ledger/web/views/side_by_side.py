@@ -14,7 +14,7 @@ from ledger.reading.diff import diff_items
 from ledger.reading.diff_model import ItemDiff
 from ledger.reading.explanation import Explanation, explain
 from ledger.reading.proved import ProvedLog
-from ledger.reading.runs import RunItems, look_for_hidden_events
+from ledger.reading.runs import RunItems, require_outcome_if_closed
 from ledger.web.jobs import JobProgress, Task
 from ledger.web.views.base import Parameters, SeqInPath, Standing, View, Visiting, WholeView, event_at
 from ledger.web.views.runs import RunHeading, extent, run_at
@@ -104,7 +104,7 @@ def _item_at(log: ProvedLog, seq: int) -> Dossier:
     """Return the item with this seq. Raises NotFoundError if there is none, or a bundle leaves its run out."""
     run_at(log, event_at(log, seq, ItemSubmitted, "item").run or 0)
     dossier = log.dossier(seq)
-    look_for_hidden_events(log, dossier)
+    require_outcome_if_closed(log, dossier)
     return dossier
 
 

@@ -1,0 +1,107 @@
+"""Lists of events by type that are proved complete. `ledger.core.index` explains the method."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Collection
+from functools import cached_property
+from operator import attrgetter
+from typing import TYPE_CHECKING, NamedTuple
+
+from ledger.core.events.codec import Row, confirm_columns
+from ledger.core.events.index import IndexCommitted
+from ledger.core.index import INTERVAL, LATER_ITEM_TYPES, NOTED_TYPES, IndexDigests
+from ledger.core.log.merkle import leaf_hash
+from ledger.errors import DamagedError
+
+if TYPE_CHECKING:
+    from ledger.reading.proved import ProvedLog
+
+_FEW = 256
+"""A list of no more events is read whole, which is quicker than finding out where a part of it begins."""
+_SCANNED: dict[bytes, IndexDigests] = {}
+"""By its root, the digests of the latest log that took a long scan. A root names one log, so they cannot be stale."""
+
+
+class _Listed(NamedTuple):
+    start: int
+    rows: list[Row]
+    seqs_by_item: dict[int | None, list[int]]
+
+
+class ProvedIndex:
+    def __init__(self, log: ProvedLog) -> None:
+        self._log = log
+        self._lists: dict[str, _Listed] = {}
+
+    @cached_property
+    def digests(self) -> IndexDigests:
+        """Those at the end of the log. One from release 1.0.0 is read whole for them, until its first new write."""
+        log = self._log
+        digests = _SCANNED.get(log.checkpoint.root)
+        if digests is None:
+            digests = self.digests_before(log.size)
+            is_long = log.size - digests.committed_to > 32 * INTERVAL
+            self.read_on(digests)
+            if is_long:
+                _SCANNED.clear()
+                _SCANNED[log.checkpoint.root] = digests
+        return digests
+
+    def digests_before(self, seq: int) -> IndexDigests:
+        """Return those of an `index.committed` event before `seq`. An index that hides the latest only costs time."""
+        found = self._log.store.last_of_type(IndexCommitted.type, seq) if seq > INTERVAL else None
+        if found is None or not 0 <= found < seq:
+            return IndexDigests()
+        return IndexDigests.at(self._log.event(found, IndexCommitted))
+
+    def read_on(self, digests: IndexDigests) -> None:
+        """Add the rest of the log to some digests. That checks each later `index.committed` event."""
+        for row in self._log.scan(digests.committed_to):
+            if row.type in NOTED_TYPES:
+                digests.add(row, leaf_hash(row.body))
+
+    def rows(self, name: str, start: int = 0) -> list[Row]:
+        """Return all the rows of an indexed type from `start` on. Raises DamagedError if the index gives others."""
+        rows = self._listed(name, start).rows
+        return rows[bisect_left(rows, start, key=attrgetter("seq")) :]
+
+    def later_events(self, items: Collection[int]) -> set[int]:
+        """Return the seq of every appeal, decision, rating, hold and erasure of these items."""
+        seqs: set[int] = set()
+        for name in LATER_ITEM_TYPES if items else ():
+            by_item = self._listed(name, min(items)).seqs_by_item
+            for item in items if by_item else ():
+                seqs.update(by_item.get(item, ()))
+        return seqs
+
+    def _listed(self, name: str, start: int) -> _Listed:
+        listed = self._lists.get(name)
+        if listed is None or listed.start > start:
+            listed = self._lists[name] = self._read(name, start if listed is None else 0)
+        return listed
+
+    def _read(self, name: str, start: int) -> _Listed:
+        log = self._log
+        if log.scope.is_bundle:  # We made its index ourselves, from all its lines.
+            return _grouped(0, list(log.store.rows_of_type(name, 0, log.size)))
+        expected = self.digests[name]
+        earlier = self.digests_before(min(start, log.size)) if expected.events > _FEW else IndexDigests()
+        running, rows = earlier[name], []
+        if running != expected:
+            rows = list(log.store.rows_of_type(name, earlier.committed_to, log.size))
+        for row in rows:
+            running = running.after(leaf_hash(row.body))
+        if running != expected:
+            raise DamagedError("chain", None, f"a {name} event is missing or altered, or an index leaves it out")
+        for row in rows:
+            confirm_columns(row)
+        return _grouped(earlier.committed_to, rows)
+
+
+def _grouped(start: int, rows: list[Row]) -> _Listed:
+    by_item = defaultdict(list)
+    for row in rows:
+        by_item[row.item].append(row.seq)
+    return _Listed(start, rows, by_item)

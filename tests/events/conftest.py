@@ -94,6 +94,8 @@ class Everything:
         ledger.fork(reason=m("fork"))
         self._decide_under_a_roster()
         ledger.contest("first", item, reason=m("contest"))
+        with ledger.connector.writer() as writer, writer.commit() as commit:  # The log is too short to be due one.
+            commit.append(commit.end.index.as_event())
 
     def _decide_under_a_roster(self):
         ledger, admin = self.ledger, self.ledger.connector.actor

@@ -6,6 +6,7 @@
 /** What the checker leaves to `ledger verify`, by the event type that brings it up. */
 const NOT_CHECKED_BY_TYPE = {
   "run.closed": "A run's statistics other than its totals, and its lineage.",
+  "index.committed": "The digests that spare a reader of the database a full scan. No score here rests on them.",
   "judge.calibrated": "The figures of calibrations.",
   "sample.drawn": "Which items a sample drew.",
   "timestamp.recorded": "Timestamps.",

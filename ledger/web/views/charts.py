@@ -8,7 +8,7 @@ from pydantic import Field
 from ledger.quality.stats.breakdowns import Breakdowns, breakdowns
 from ledger.web.jobs import Task
 from ledger.web.views.base import Parameters, SeqInPath, Standing, Visiting, WholeView
-from ledger.web.views.runs import RunHeading, run_at
+from ledger.web.views.runs import RunHeading, extent, run_at
 
 
 class Slicing(Parameters):
@@ -24,9 +24,9 @@ class RunCharts(WholeView):
 def run_charts(visit: Visiting, run: SeqInPath, slicing: Annotated[Slicing, Query()]) -> RunCharts:
     """A run's models ranked and compared, with their means by criterion and by a field or tag."""
     log, chosen = visit.log, run_at(visit.log, run)
-    # Overrides count here, so the read goes on past the run's close to the end of the log.
-    events = 0 if log.scope.kind == "subject" else log.size - run
-    task = Task(("stats", run, slicing.by), events, lambda later: breakdowns(later.log, chosen, slicing.by))
+    task = Task(
+        ("stats", run, slicing.by), extent(log, chosen), lambda later: breakdowns(later.log, chosen, slicing.by)
+    )
     progress, result = visit.read(task)
     return RunCharts(
         ledger=Standing.of(visit), progress=progress, run=RunHeading.of(log, chosen), slicing=slicing, breakdowns=result

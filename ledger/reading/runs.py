@@ -13,6 +13,7 @@ from ledger.errors import DamagedError, InputError
 from ledger.reading.proved import ProvedLog
 from ledger_scoring.common.spec import nearest
 
+_SMALL_RUN_EVENTS = 2048
 _NO_OUTCOME = "the run is closed, but this item has no outcome"
 
 
@@ -109,7 +110,13 @@ def item_named(log: ProvedLog, run: Run, label: str) -> Dossier:
         if dossier.run.seq == run.seq:
             require_outcome_if_closed(log, dossier)
             return dossier
-    raise InputError(f"no item {label!r} was found in run {run.name}. `ledger scores {run.name}` lists them all")
+    # Only a projection has said no, and a projection is not trusted. To read a large run for each typo is too slow.
+    closed = log.closing(run)
+    if (closed.seq if closed else log.size) - run.seq <= _SMALL_RUN_EVENTS:
+        for dossier in RunItems(log, run):
+            if dossier.label == label:
+                raise DamagedError("projections", dossier.trail.seq, "the table items does not list this item")
+    raise InputError(f"run {run.name} has no item {label!r}. `ledger scores {run.name}` lists them")
 
 
 def require_outcome_if_closed(log: ProvedLog, dossier: Dossier) -> None:

@@ -21,6 +21,7 @@ def make_old(location):
     score(Ledger(location), [80], name="run")
     sql(location, "UPDATE ledger_schema SET version_num = 'format_1'")
     sql(location, "DROP TABLE cosignatures")
+    sql(location, "DROP INDEX events_by_later_type")
 
 
 @pytest.mark.parametrize("command", [WRITE, ["init"], ["rebuild"]], ids=lambda command: command[0])

@@ -142,7 +142,7 @@ def test_the_latest_run_left_out_of_a_crafted_index(full):
     """An earlier run would then be taken for the latest."""
     hide(full, full.honest.run("last"))
     for command in (("gate", "--min-mean", 10), ("scores",)):
-        assert "an index leaves this event out" in cli(*command, expect=4).err
+        assert "an index leaves it out" in cli(*command, expect=4).err
 
 
 def test_a_bit_flipped_anywhere_in_the_file(short):

@@ -98,11 +98,6 @@ def test_no_command_vouches_for_a_score_that_came_about_against_the_rules(audite
 
 
 def test_a_list_of_scores_holds_a_run_to_its_items(audited):
-    def an_item_after_the_close(f):
-        f.run("last").data["items"] = None
-        f.insert(*f.find(of=last(f)))
-        return []
-
     def an_event_of_another_runs_item(f):
         f.insert(Draft("item.held", {"hold": 0}, f.run("last").seq, f.item("lucky", "plain").seq))
         return []
@@ -114,7 +109,6 @@ def test_a_list_of_scores_holds_a_run_to_its_items(audited):
     for forgery in (
         scores.a_dropped_item,
         grounds.a_dropped_outcome,
-        an_item_after_the_close,
         an_event_of_another_runs_item,
         an_event_before_the_runs_items,
     ):

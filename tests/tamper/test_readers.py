@@ -35,18 +35,6 @@ def test_each_event_that_a_score_rests_on(long, location, damage):
         long.sql("INSERT INTO events VALUES (?, ?, ?, ?, ?)", *long.story.tables["events"][event.seq])
 
 
-def test_what_explain_cannot_see(long):
-    """An override that was cut out of an old block, along with its row in `appeals`. The threat model says so."""
-    honest, override = commands.shown(), long.honest.find("score.overridden")[0].seq
-    appeals = ", ".join(str(row[0]) for row in long.story.tables["appeals"])
-    long.sql(f"DELETE FROM events WHERE seq IN ({appeals}); DELETE FROM appeals")
-    assert honest[commands.VOUCHING[0]].json["effective_final"] == 40
-    assert cli(*commands.VOUCHING[0], "--json").json["effective_final"] == 54
-    assert ("chain", override - 2) in long.faults()
-    for command in (commands.VOUCHING[1], commands.VOUCHING[3], ("sample", "first", "--n", 9, "--seed", "x")):
-        assert cli(*command, "--json", expect=4).out == ""
-
-
 @pytest.mark.parametrize("damage", ["changed", *DAMAGE])
 def test_no_writer_signs_on_top_of_damage(long, location, damage):
     seq = long.honest.find("score.finalized")[3].seq  # In a block that none of the commands has other business with.

@@ -48,7 +48,7 @@ def test_a_critical_failure_is_cleared_only_on_purpose(ledger):
     score(ledger, [reply(100, 0)])
     overriding = ("override", "run-1", "item-0", "--reason", "Reviewed.", "--json", "--score")
     assert cli(*overriding, 95).json["effective_passed"] is False
-    assert "below 70" in cli(*overriding, 50, "--pass", expect=2).err
+    assert "70 or more" in cli(*overriding, 50, "--pass", expect=2).err
     assert cli(*overriding, 95, "--pass").json["effective_passed"] is True
     cli("verify")
 

@@ -187,7 +187,7 @@ def test_an_index_that_loses_an_override_is_a_fault(ledger, overridden, monkeypa
     monkeypatch.setattr(
         DatabaseStore, "rows_of_items", lambda *given: [row for row in found(*given) if row[0] != overridden]
     )
-    with pytest.raises(DamagedError, match="leaves out events"):
+    with pytest.raises(DamagedError, match="leaves this event out"):
         ledger.gate("release", min_mean=80)
 
 

@@ -99,7 +99,8 @@ def test_no_command_vouches_for_a_score_that_came_about_against_the_rules(audite
 
 def test_a_list_of_scores_holds_a_run_to_its_items(audited):
     def an_event_of_another_runs_item(f):
-        f.insert(Draft("item.held", {"hold": 0}, f.run("last").seq, f.item("lucky", "plain").seq))
+        held = Draft("item.held", {"hold": 0}, f.run("last").seq, f.item("lucky", "plain").seq)
+        f.insert(held, before=f.find("run.closed", of=f.run("last"))[0])
         return []
 
     def an_event_before_the_runs_items(f):

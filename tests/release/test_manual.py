@@ -50,9 +50,11 @@ NOT_RUN = {
     "docs/judges.md": {"sample output, whose figures depend on the input": {"text": 1}},
     "docs/performance.md": {"the benchmarks take longer than all the tests": {"console": 1}},
 }
+# test_guides.py runs every block of these pages, so they need no count.
+FOLLOWED = [page for page in PAGES if page.startswith(("docs/tutorial.md", "docs/guides/")) and page not in RUN]
 
 
-@pytest.mark.parametrize("page", sorted({*PAGES, *RUN, *NOT_RUN}))
+@pytest.mark.parametrize("page", sorted({*PAGES, *RUN, *NOT_RUN} - {*FOLLOWED}))
 def test_each_code_block_is_run_or_has_a_reason_not_to_be(page):
     listed = sum(map(Counter, (RUN.get(page, {}) | NOT_RUN.get(page, {})).values()), Counter())
     found = Counter(language for language, _ in all_blocks(page))

@@ -1,37 +1,68 @@
-"""The auditor's guide, and the description of the format, hold for a real bundle."""
+"""The guides to a selection and an audit, and the description of the format, hold for a real bundle."""
 
-import csv
 import json
 import re
 import shutil
+import subprocess
+import sys
 from base64 import b64decode
+from contextlib import contextmanager
 from hashlib import sha256
-from io import StringIO
 from pathlib import Path
 
 from ledger import Ledger
 from tests.exports.bundles import lines_of, unpack
+from tests.release.test_guides import shows
 from tests.support.docs import blocks, shell, text
-from tests.support.judge_server import JudgeServer
 from tests.support.samples import EXAMPLES, score
 from tests.support.shell import cli
 from tests.support.witness_server import WitnessServer
 
+AUDIT = "docs/guides/audit-a-bundle.md"
+SELECTION = "docs/guides/run-a-fair-selection.md"
 
-def test_a_grants_round_from_approval_to_sign_off():
-    shutil.copytree(EXAMPLES / "grant-applications", ".", dirs_exist_ok=True)
-    ids = {row["response"]: row["id"] for row in csv.DictReader(StringIO(Path("items.csv").read_text("utf-8")))}
-    made_up = {line["id"]: line["reply"] for line in map(json.loads, Path("replies.jsonl").read_bytes().splitlines())}
-    roster, approval, the_round, *audit = blocks("docs/auditing.md")
-    with WitnessServer() as witness, JudgeServer(lambda call: made_up[ids[call.response]]) as judge:
-        shell(roster)
-        witness.follow(Path("log.key").read_text())
-        shell(approval + the_round, WITNESS_URL=witness.url, WITNESS_KEY=witness.key, OPENAI_BASE_URL=judge.url())
 
-    printed = " ".join(shell("".join(audit), WITNESS_KEY=witness.key, LEDGER_HOME="no-home").split())
-    for shown in ("quorum is met", "which you trust", "the first run of these items under approval", "rex, ada"):
-        assert shown in printed
+@contextmanager
+def stand_in_judge():
+    """Run the server that the guide to a selection prints, and yield the command that points a shell at it."""
+    (source,) = blocks(SELECTION, "python")
+    with subprocess.Popen([sys.executable, "-c", source], stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield server.stdout.readline()
+        finally:
+            server.terminate()
+
+
+def test_handing_over_a_bundle_and_checking_it(monkeypatch):
+    shutil.copytree(EXAMPLES, "clone/examples")
+    score_items, export, verify, sample, _, _, sign_off = blocks(AUDIT)
+    exported, verified, explained, _ = blocks(AUDIT, "text")
+    assert shows(shell(f"cd clone\n{score_items}{export}"), exported)
+
+    monkeypatch.chdir("audit")
+    Path("ledger.db").unlink()
+    printed = shell(verify + sample + sign_off, LEDGER_HOME="no-home")
+    assert shows(printed, verified)
+    assert shows(printed, explained)
     assert not Path("no-home").exists()
+    cli("verify", "bundle.zip", "--key", "owner.key", "--checkpoint", "audited.checkpoint")
+
+
+def test_a_grants_round_from_approval_to_audit(monkeypatch):
+    shutil.copytree(EXAMPLES, "clone/examples")
+    copy, roster, *the_round = blocks(SELECTION)
+    shell(f"cd clone\n{copy}{roster}")
+    monkeypatch.chdir("selection")
+    with WitnessServer() as witness, stand_in_judge() as use_judge:
+        witness.follow(Path("log.key").read_text())
+        printed = shell(use_judge + "".join(the_round), WITNESS_URL=witness.url, WITNESS_KEY=witness.key)
+    for excerpt in blocks(SELECTION, "text"):
+        assert shows(printed, excerpt)
+
+    *_, process, witnessed, _ = blocks(AUDIT)
+    printed = shell(process + witnessed, WITNESS_KEY=witness.key, LEDGER_HOME="no-home")
+    for excerpt in (blocks(AUDIT, "text")[-1], "quorum is met", "which you trust"):
+        assert shows(printed, excerpt)
     trusted = {"keys": [Path("owner.key").read_text()], "admins": [Path("ada.vkey").read_text()]}
     (own,) = Ledger("applicant.zip", **trusted).scores("grants")
     assert (own.override.final, own.override.signed_by) == (75, ["rex", "ada"])

@@ -1,7 +1,8 @@
-"""The commands of docs/ci.md and docs/judge-quality.md, as they are written there."""
+"""The commands of docs/guides/gate-a-release.md and docs/judge-quality.md, as they are written there."""
 
 import re
 import shlex
+import shutil
 from pathlib import Path
 from typing import get_args
 
@@ -10,13 +11,15 @@ from ruamel.yaml import YAML
 
 from ledger.quality.health.model import Monitor
 from tests.quality.making import anchors
+from tests.release.test_guides import shows
 from tests.support.databases import sql
 from tests.support.docs import blocks, first_column, shell
 from tests.support.judge_server import JudgeServer
-from tests.support.samples import item, reply, rubric, write_json, write_lines
+from tests.support.samples import EXAMPLES, item, reply, rubric, write_json, write_lines
 from tests.support.shell import cli
 
 PAGE = "docs/judge-quality.md"
+GATE_GUIDE = "docs/guides/gate-a-release.md"
 SCORES = range(76, 100, 2)
 
 
@@ -31,15 +34,24 @@ def judge():
             write_json(f"{name}.yaml", {"provider": "openai", "model": name, "endpoint": server.url()})
         write_json("rubric.yaml", rubric())
         answers(SCORES)
-        anchors(SCORES)
+        anchors(SCORES, "ratings.csv")
         yield server
+
+
+def test_the_example_of_a_failed_gate():
+    shutil.copytree(EXAMPLES, "clone/examples")
+    scoring, comparing, *_ = blocks(GATE_GUIDE)
+    (gating,) = blocks(GATE_GUIDE, "sh exit=1")
+    verdict, difference = blocks(GATE_GUIDE, "text")
+    assert shows(shell(f"cd clone\n{scoring}{gating}", expect=1), verdict)
+    assert shows(shell(f"cd release-gate\n{comparing}"), difference)
 
 
 def test_the_guide_to_ci(judge, postgres, tmp_path):
     def run(script, home, **more):
         return shell(script, **{"LEDGER_URL": url, "LEDGER_HOME": str(tmp_path / home), **more})
 
-    set_up, job, scheduled = blocks("docs/ci.md")
+    *_, set_up, job, scheduled = blocks(GATE_GUIDE)
     url = postgres.url(database := postgres.new_database())
     run(set_up, "laptop")
     postgres.admin(f"CREATE DATABASE {database}_backup TEMPLATE {database}")
@@ -60,9 +72,10 @@ def test_the_guide_to_ci(judge, postgres, tmp_path):
 @pytest.mark.parametrize(("loss", "code", "verdict"), [(0, 0, "passed"), (3, 1, "FAILED")])
 def test_the_shell_steps_of_the_github_job(judge, tmp_path, loss, code, verdict):
     """All but the install, which takes the network. Only the step that names the signing key is given it."""
-    shell(blocks("docs/ci.md")[0])
+    *_, set_up, _, _ = blocks(GATE_GUIDE)
+    shell(set_up)
     answers([score - loss for score in SCORES])
-    steps = YAML(typ="safe").load(*blocks("docs/ci.md", "yaml"))["jobs"]["gate"]["steps"]
+    steps = YAML(typ="safe").load(*blocks(GATE_GUIDE, "yaml"))["jobs"]["gate"]["steps"]
     _, scoring, gating = (step["run"] for step in steps if "run" in step)
     runner = {"BUILD": "build-1", "LEDGER_HOME": str(tmp_path / "runner"), "GITHUB_STEP_SUMMARY": "summary.md"}
     shell(scoring, LEDGER_SIGNING_KEY=Path("signing.key").read_text().strip(), **runner)

@@ -1,6 +1,7 @@
 """`ledger stats`, through the command and `Ledger`."""
 
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,7 @@ from scipy import stats as scipy_stats
 
 from tests.support.docs import blocks, shell
 from tests.support.needs import public_data
-from tests.support.samples import item, reply, score
+from tests.support.samples import EXAMPLES, item, reply, score
 from tests.support.shell import cli
 
 SAYS_YES = {"id": "yes", "criteria": [{"id": "yes", "description": "Yes.", "check": {"kind": "contains", "text": "y"}}]}
@@ -163,6 +164,7 @@ def test_users_text_stays_text_in_markdown(ledger):
 
 
 def test_the_guides_commands_print_what_it_shows():
+    shutil.copytree(EXAMPLES / "two-models", ".", dirs_exist_ok=True)
     printed = shell("".join(blocks("docs/statistics.md")), COLUMNS="100")
     for excerpt in blocks("docs/statistics.md", "text"):
         assert excerpt.strip() in printed

@@ -36,7 +36,7 @@ RUN = {
     },
     "docs/python.md": {"inspect_ai/test_guide.py": {"python": 1}},
     "docs/panels.md": {"runs/test_panels.py": {"sh": 3, "text": 1}},
-    "docs/statistics.md": {"quality/test_stats.py": {"sh": 3, "text": 3}},
+    "docs/statistics.md": {"quality/test_stats.py": {"sh": 3, "text": 1}},
     "docs/review.md": {"web/test_guide.py": {"sh": 3}},
     "docs/viewer.md": {"web/test_guide.py": {"sh": 2}},
     "docs/witnesses.md": {"witnesses/test_witnesses.py": {"sh": 4, "text": 1}},

@@ -17,15 +17,16 @@ PAGES = sorted(
 RUN = {
     "README.md": {"release/test_docs.py": {"sh": 2, "text": 1, "yaml": 1, "csv": 1}},
     "docs/approvals.md": {"quality/test_approvals.py": {"sh": 4, "text": 3}},
-    "docs/auditing.md": {"exports/test_guide.py": {"sh": 7}},
     "docs/checker.md": {"checker/test_checker.py": {"sh": 1}},
-    "docs/ci.md": {"quality/test_guides.py": {"sh": 3, "yaml": 1}},
     "docs/commands.md": {"release/test_docs.py": {"sh": 4}},
     "docs/engine.md": {"scoring/test_guide.py": {"text": 12, "yaml": 1, "console": 1}},
     "docs/format.md": {"events/test_format_page.py": {"jsonl": 1, "text": 1}},
     "docs/governance.md": {"release/test_docs.py": {"sh": 10}},
+    "docs/guides/audit-a-bundle.md": {"exports/test_guide.py": {"sh": 7, "text": 4}},
+    "docs/guides/gate-a-release.md": {"quality/test_guides.py": {"sh": 5, "sh exit=1": 1, "text": 2, "yaml": 1}},
+    "docs/guides/run-a-fair-selection.md": {"exports/test_guide.py": {"sh": 7, "text": 4, "python": 1}},
     "docs/items.md": {"release/test_docs.py": {"json": 2, "csv": 1}},
-    "docs/judge-quality.md": {"quality/test_guides.py": {"sh": 6, "csv": 1}},
+    "docs/judge-quality.md": {"quality/test_guides.py": {"sh": 4, "csv": 1}},
     "docs/judges.md": {"release/test_docs.py": {"yaml": 1, "json": 1, "python": 1}},
     "docs/operations.md": {"store/test_guide.py": {"sh": 9, "sql": 1}, "release/test_docs.py": {"sh": 1}},
     "docs/rubrics.md": {"scoring/test_guide.py": {"sh": 1, "yaml": 5, "json": 1}},
@@ -36,7 +37,7 @@ RUN = {
     },
     "docs/python.md": {"inspect_ai/test_guide.py": {"python": 1}},
     "docs/panels.md": {"runs/test_panels.py": {"sh": 3, "text": 1}},
-    "docs/statistics.md": {"quality/test_stats.py": {"sh": 3, "text": 3}},
+    "docs/statistics.md": {"quality/test_stats.py": {"sh": 3, "text": 1}},
     "docs/review.md": {"web/test_guide.py": {"sh": 3}},
     "docs/viewer.md": {"web/test_guide.py": {"sh": 2}},
     "docs/witnesses.md": {"witnesses/test_witnesses.py": {"sh": 4, "text": 1}},
@@ -50,9 +51,11 @@ NOT_RUN = {
     "docs/judges.md": {"sample output, whose figures depend on the input": {"text": 1}},
     "docs/performance.md": {"the benchmarks take longer than all the tests": {"console": 1}},
 }
+# test_guides.py runs every block of these pages, so they need no count.
+FOLLOWED = [page for page in PAGES if page.startswith(("docs/tutorial.md", "docs/guides/")) and page not in RUN]
 
 
-@pytest.mark.parametrize("page", sorted({*PAGES, *RUN, *NOT_RUN}))
+@pytest.mark.parametrize("page", sorted({*PAGES, *RUN, *NOT_RUN} - {*FOLLOWED}))
 def test_each_code_block_is_run_or_has_a_reason_not_to_be(page):
     listed = sum(map(Counter, (RUN.get(page, {}) | NOT_RUN.get(page, {})).values()), Counter())
     found = Counter(language for language, _ in all_blocks(page))

@@ -1,13 +1,15 @@
 """Which runs a calibration speaks for, on `runs` and at the gate."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from ledger import DamagedError, Gate, Ledger, RefusedError
-from ledger.core.reader import Reader
 from tests.quality.making import SCORES, anchors, live
 from tests.support.databases import drop_guards, sql
 from tests.support.samples import example, item, rubric, score
 from tests.support.shell import cli
+from tests.tamper.test_database import craft
 
 MIDDLING = [30, 10, 45, 25, 70, 50, 90, 55, 60, 95, 75, 80]  # Pearson 0.75 with SCORES.
 
@@ -116,11 +118,10 @@ def test_a_failed_calibration_cannot_be_hidden_by_its_column(ledger, failed_sinc
         ledger.gate(require_calibrated=True)
 
 
-def test_a_failed_calibration_cannot_be_hidden_by_an_index(ledger, failed_since, monkeypatch):
-    find = Reader.find
-    monkeypatch.setattr(Reader, "find", lambda *a, **k: (each for each in find(*a, **k) if each.seq != failed_since))
-    assert ledger.summary().calibration.state == "calibrated"
-    assert ledger.gate(require_calibrated=True).calibration.state == "failed"
+def test_a_failed_calibration_cannot_be_hidden_by_an_index(ledger, failed_since):
+    craft(SimpleNamespace(location="ledger.db"), "events_by_type", lambda sql: f"{sql} AND seq != {failed_since}")
+    for command in (["runs"], ["health"], ["gate", "--require-calibrated"]):
+        assert "a judge.calibrated event is missing" in cli(*command, expect=4).err
 
 
 def test_a_failed_calibration_cannot_be_left_out_of_a_bundle(ledger):

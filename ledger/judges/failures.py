@@ -12,7 +12,7 @@ from typing import Any
 
 from ledger.core.events.items import FailureCode
 from ledger.judges.protocol import Answer, Cause, Failure
-from ledger.judges.replies import dig, text_of
+from ledger.judges.replies import dig, list_at, text_of
 
 _OUT_OF_QUOTA = re.compile(
     r"insufficient_quota|billing_error|credit.balance|(spend|usage)_limit_(exceeded|reached)"  # Codes of both.
@@ -27,12 +27,17 @@ _TOO_LONG = re.compile(
     r"|input token count .{0,20}exceeds the maximum"  # Gemini
 )
 _FILTERED = re.compile(
-    r"invalid_prompt|content_policy_violation|\b(bio|cyber)_policy"  # OpenAI
+    r"invalid_prompt|content_policy_violation|\b(bio|cyber|misalignment)_policy"  # OpenAI
     r"|content_filter|content management policy"  # Azure
     r"|content filtering policy"  # Anthropic
+    r"|your input was flagged"  # OpenRouter
 )
 _REPLY_FORMAT = re.compile(r"response.format|output.(config\.)?format|structured.output|json.mode|schema|grammar")
-_WRONG_SETTING = re.compile(r"api.?key|model_not_found|(unsupported|unknown|unrecognized).(parameter|value|request)")
+_WRONG_SETTING = re.compile(
+    r"api.?key|model_not_found|(unsupported|unknown|unrecognized).(parameter|value|request)"
+    r"|security token|request signature|not authorized to perform|model identifier|on-demand throughput"  # Bedrock
+    r"|permission '[a-z.]+' denied"  # Vertex AI
+)
 _MAY_BE_ACCESS = re.compile(
     r"\bkeys?\b|credential|authenticat|expired|revoked|disabled|suspend|account|organi[sz]ation|project|subscription"
     r"|billing|quota|region|country|location|model|deployment"
@@ -42,6 +47,7 @@ _ITEM_STATUSES = (400, 403, 422)
 """Those by which a provider may refuse one item."""
 _CONTEXT_SIZE = re.compile(r"maximum context length is ([0-9]{1,12}) tokens")
 _STATUS_OF_TYPE = {"invalid_request_error": 400, "authentication_error": 401, "rate_limit_error": 429}
+_GOOGLE_DELAY = re.compile(r"([0-9]{1,9}(\.[0-9]+)?)s")
 
 
 def read_error(
@@ -50,12 +56,12 @@ def read_error(
     """Classify an error response. `body` is `text` as JSON, or None. `parameters` are those that were sent."""
     body = dig(body, 0) or body  # Gemini wraps its error in a list.
     error = dig(body, "error") or body
-    said = error if isinstance(error, str) else dig(error, "message") or dig(error, "detail") or text
-    message = f"HTTP {status}: {said or 'no message'}"
+    said = _error_text(error) or text or "no message"
+    message = f"HTTP {status}: {said}"
     kind, code = dig(error, "type"), dig(error, "code")
-    signs = f"{kind} {code} {dig(error, 'details', 'error_code')} {said or 'no message'}".lower()
+    signs = f"{kind} {code} {dig(error, 'details', 'error_code')} {said}".lower()
     if 200 <= status < 300:  # A gateway that has already sent its status puts the real one in the body.
-        status = code if isinstance(code, int) and code >= 400 else _STATUS_OF_TYPE.get(str(kind), 500)
+        status = _status_in_body(kind, code)
 
     if code == "json_validate_failed":  # Groq checks the reply after the model has written it.
         return Answer(text_of(dig(error, "failed_generation")))
@@ -63,10 +69,47 @@ def read_error(
         return Answer(message, "refusal")
     if status in range(300, 400):
         message = f"HTTP {status}: a redirect, which is not followed. Give the endpoint's final URL"
+    if status == 429 and _is_daily_quota(error):
+        return Failure("out_of_quota", message)
     failure_code = _code(status, signs, parameters)
     if status in _ITEM_STATUSES and failure_code in ("bad_request", "unauthorized"):
         return Failure(failure_code, message, retry_after(headers), cause=_cause(signs))
-    return Failure(failure_code, message, retry_after(headers))
+    return Failure(failure_code, message, _google_retry_delay(error) or retry_after(headers))
+
+
+def _error_text(error: object) -> object:
+    """Return what an error says. OpenRouter says only "Provider returned error", and gives the rest as `raw`."""
+    if isinstance(error, str):
+        return error
+    said = dig(error, "message") or dig(error, "Message") or dig(error, "detail")
+    upstream = dig(error, "metadata", "raw")
+    return f"{said}: {upstream}" if upstream else said
+
+
+def _status_in_body(kind: object, code: object) -> int:
+    """Return the status that an error in a successful response stands for."""
+    if isinstance(code, int) and code >= 400:
+        return code
+    if code == "rate_limit_exceeded":  # A failed response of the Responses API may have a code and no type.
+        return 429
+    if _FILTERED.search(str(code)) or _TOO_LONG.search(str(code)):
+        return 400
+    return _STATUS_OF_TYPE.get(str(kind), 500)
+
+
+def _is_daily_quota(error: object) -> bool:
+    """Tell whether Google names a quota by the day. It suggests a wait of seconds even then."""
+    violations = [violation for detail in list_at(error, "details") for violation in list_at(detail, "violations")]
+    return any("PerDay" in str(dig(violation, "quotaId")) for violation in violations)
+
+
+def _google_retry_delay(error: object) -> float | None:
+    """Return the seconds to wait, which Google gives in the error's details rather than in a header."""
+    for detail in list_at(error, "details"):
+        delay = _GOOGLE_DELAY.fullmatch(str(dig(detail, "retryDelay")))
+        if delay:
+            return float(delay[1])
+    return None
 
 
 def is_about_reply_format(message: str) -> bool:
@@ -91,7 +134,7 @@ def _code(status: int, signs: str, parameters: Mapping[str, Any]) -> FailureCode
         return "rate_limited"
     if status in (408, 504):
         return "timeout"
-    return "unavailable" if status in (409, 499) or (status >= 500 and status != 501) else "bad_request"
+    return "unavailable" if status in (409, 424, 499) or (status >= 500 and status != 501) else "bad_request"
 
 
 def _no_item_could_fit(signs: str, parameters: Mapping[str, Any]) -> bool:

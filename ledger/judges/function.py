@@ -8,9 +8,7 @@ import asyncio
 import inspect
 import json
 import secrets
-import threading
 from collections.abc import Callable, Mapping
-from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any, get_args
 
@@ -22,6 +20,7 @@ from ledger.errors import InputError
 from ledger.judges.policy import Policy
 from ledger.judges.protocol import Answer, Failure, Request
 from ledger.judges.replies import redacted, storable
+from ledger.judges.threads import in_daemon_thread
 from ledger_scoring.common.results import Finish
 from ledger_scoring.common.spec import RubricError
 
@@ -69,7 +68,7 @@ class FunctionJudge:
             if inspect.iscoroutinefunction(self._function):
                 result = self._function(request)
             else:
-                result = await _in_daemon_thread(self._function, request)
+                result = await in_daemon_thread(lambda: self._function(request))
             outcome = _outcome(await result if inspect.isawaitable(result) else result)
         except GeneratorExit:
             raise
@@ -82,23 +81,6 @@ class FunctionJudge:
 
     async def close(self) -> None:
         """The function's own resources are its author's to close."""
-
-
-async def _in_daemon_thread(function: Callable[[Request], object], request: Request) -> object:
-    """Python waits for an executor's threads at exit, so one call that hangs there would hang the program."""
-    future: Future[object] = Future()
-
-    def call() -> None:
-        if future.set_running_or_notify_cancel():
-            try:
-                future.set_result(function(request))
-            except StopIteration:  # An asyncio future cannot hold one, and would never finish.
-                future.set_exception(RuntimeError("the judge raised StopIteration"))
-            except BaseException as error:
-                future.set_exception(error)
-
-    threading.Thread(target=call, name="judge", daemon=True).start()
-    return await asyncio.wrap_future(future)
 
 
 def _outcome(result: object) -> Answer | Failure:

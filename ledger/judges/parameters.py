@@ -6,13 +6,11 @@ from typing import Any
 
 import orjson
 
-from ledger.core.events.runs import Provider
 from ledger.credentials import KEY_SHAPE
+from ledger.judges.providers import RESPONSES_PROVIDERS, SERVED
 from ledger_scoring.common import strict_json
 from ledger_scoring.common.spec import fault
 
-SERVED = ("openai", "anthropic")
-"""The providers that are asked over HTTP."""
 ANTHROPIC_MAX_TOKENS = 8192
 """Anthropic has no default of its own. Thinking counts towards it."""
 
@@ -27,6 +25,11 @@ _RESERVED = {
     "n": "cannot be set: a request has one reply",
     "extra_body": "is not needed: write its keys directly under parameters",
 }
+_RESERVED_BY_RESPONSES = {
+    **dict.fromkeys(("input", "instructions", "prompt", "conversation", "previous_response_id"), _FROM_THE_RUBRIC),
+    "store": "cannot be set: it is always false",
+    "background": "cannot be set: it needs the provider to store the reply",
+}
 _CREDENTIAL_NAME = re.compile(
     r"(headers?|extraquery|authorization|cookies?|password|secret|credentials?"
     r"|(^|api|access|secret|private|subscription)key|(^|api|access|auth|authorization|bearer|session|hf)token)$"
@@ -34,7 +37,7 @@ _CREDENTIAL_NAME = re.compile(
 _CREDENTIAL_VALUE = re.compile(rf"{KEY_SHAPE.pattern}|^Bearer \S+$|://[^/\s:]*:[^/\s]+@")
 
 
-def checked_parameters(given: dict[str, Any], provider: Provider | None) -> dict[str, Any]:
+def checked_parameters(given: dict[str, Any], provider: str) -> dict[str, Any]:
     """As plain JSON values, with whatever is sent by default filled in."""
     try:
         parameters: dict[str, Any] = orjson.loads(strict_json.dumps(given, canonical=True))
@@ -43,15 +46,27 @@ def checked_parameters(given: dict[str, Any], provider: Provider | None) -> dict
     _refuse_credentials(parameters)
     if provider not in SERVED:
         return parameters
-    if reserved := sorted(parameters.keys() & _RESERVED):
-        raise fault(_RESERVED[reserved[0]], reserved[0])
-    if provider == "anthropic":
+    _refuse_reserved(parameters, _RESERVED)
+    if provider in RESPONSES_PROVIDERS:
+        _refuse_reserved(parameters, _RESERVED_BY_RESPONSES)
+        _refuse_format(parameters, "text")
+    if SERVED[provider] == "anthropic":
         refuse_sampling_parameters(parameters)
-        config = parameters.get("output_config", {})
-        if not isinstance(config, dict) or "format" in config:
-            raise fault("must be a mapping without format, which is set by the policy's reply_format", "output_config")
+        _refuse_format(parameters, "output_config")
         parameters.setdefault("max_tokens", ANTHROPIC_MAX_TOKENS)
     return parameters
+
+
+def _refuse_reserved(parameters: Mapping[str, Any], reasons: Mapping[str, str]) -> None:
+    reserved = parameters.keys() & reasons
+    if reserved:
+        raise fault(reasons[min(reserved)], min(reserved))
+
+
+def _refuse_format(parameters: Mapping[str, Any], name: str) -> None:
+    config = parameters.get(name, {})
+    if not isinstance(config, dict) or "format" in config:
+        raise fault("must be a mapping without format, which is set by the policy's reply_format", name)
 
 
 def refuse_sampling_parameters(parameters: Mapping[str, Any]) -> None:

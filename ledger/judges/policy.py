@@ -4,7 +4,7 @@ import re
 from fractions import Fraction
 from functools import cached_property
 from hashlib import sha256
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, cast
 
 from pydantic import (
     AfterValidator,
@@ -20,7 +20,8 @@ from ledger.core.events.base import NAME_CHARACTERS, is_name
 from ledger.core.events.items import Usage
 from ledger.core.events.runs import Provider
 from ledger.credentials import names_ledger_secret
-from ledger.judges.parameters import SERVED, checked_parameters, refuse_sampling_parameters
+from ledger.judges.parameters import checked_parameters, refuse_sampling_parameters
+from ledger.judges.providers import REGION_FORMS, SERVED, ProviderName
 from ledger.urls import origin, public_url
 from ledger_scoring.common import strict_json
 from ledger_scoring.common.exact import write_exact
@@ -68,13 +69,14 @@ class Prices(Spec):
 class Policy(Spec):
     model_config = ConfigDict(hide_input_in_errors=True)
 
-    provider: Provider = Field(description="openai (or any compatible server) or anthropic, in a policy file.")
+    provider: ProviderName = Field(description="Who is asked. A policy file takes any but callable and recorded.")
     model: PolicyName | None = Field(None, description="The model to ask, by the provider's name for it.")
     id: PolicyName = Field(default_factory=_default_id, description="The policy's name. The default is PROVIDER:MODEL.")
     version: PolicyName = Field("1", description="The policy's version.")
     endpoint: Annotated[Text, AfterValidator(_url)] | None = Field(
         None, repr=False, description="The base URL. Its user name, password and query are never stored."
     )
+    region: Text | None = Field(None, description="Where bedrock or vertex runs the model.")
     parameters: dict[str, Any] = Field(
         default_factory=dict, validate_default=True, description="Sent in the body of each request, as given."
     )
@@ -103,7 +105,7 @@ class Policy(Spec):
     def _refuse_stray_parameters(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
-        if given.get("provider") == "anthropic":
+        if SERVED.get(str(given.get("provider"))) == "anthropic":
             refuse_sampling_parameters(given)
         stray = given.keys() & _COMMON_PARAMETERS
         if stray:
@@ -113,26 +115,41 @@ class Policy(Spec):
     @field_validator("parameters")
     @classmethod
     def _checked_parameters(cls, given: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
-        return checked_parameters(given, info.data.get("provider"))
+        return checked_parameters(given, info.data.get("provider", ""))
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:
         if self.provider in SERVED and self.model is None:
             raise fault("is required", "model")
-        if self.provider == "anthropic" and self.reply_format == "json":
+        if self.api == "anthropic" and self.reply_format == "json":
             raise fault("Anthropic has no plain JSON mode; use schema or text", "reply_format")
+        if self.region is not None and self.provider not in REGION_FORMS:
+            raise fault("applies only to bedrock and vertex", "region")
+        if self.region is not None and not REGION_FORMS[self.provider].fullmatch(self.region):
+            raise fault(f"is not a region of {self.provider}", "region")
+        if self.provider == "vertex" and self.api_key_env:
+            raise fault("does not apply to vertex, which takes no API key for Claude", "api_key_env")
         if not self.timeout:
             raise fault("must be more than 0", "timeout")
         return self
 
+    @property
+    def api(self) -> Provider:
+        """Whose API the provider serves. The ledger records this as the provider."""
+        return SERVED.get(self.provider) or cast(Provider, self.provider)
+
     @cached_property
     def canonical(self) -> str:
         """Defaults are written out, so that the ledger says what was sent whatever a later release defaults to."""
-        covered = ("id", "version", "provider", "model", "parameters", "reply_format", "attempts")
-        endpoint = self.endpoint and public_url(self.endpoint)
-        return strict_json.dumps(
-            {name: getattr(self, name) for name in covered} | {"endpoint": endpoint}, canonical=True
-        )
+        covered = ("id", "version", "model", "parameters", "reply_format", "attempts")
+        fields = {name: getattr(self, name) for name in covered}
+        fields |= {"provider": self.api, "endpoint": self.endpoint and public_url(self.endpoint)}
+        # These two are left out where they do not apply, which keeps the checksums of the policies without them.
+        if self.provider != self.api:
+            fields["service"] = self.provider
+        if self.region:
+            fields["region"] = self.region
+        return strict_json.dumps(fields, canonical=True)
 
     @cached_property
     def checksum(self) -> str:

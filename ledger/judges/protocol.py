@@ -48,9 +48,9 @@ class LiveJudge(Protocol):
     def policy(self) -> Policy: ...
 
     def prepare(self) -> None:
-        """Called once before the first request, and only if there is one. Sends nothing. Raises InputError."""
+        """Called once before the first request, if there is one. It may sign in to a cloud. Raises InputError."""
 
     async def ask(self, request: Request) -> Answer | Failure:
-        """Sends exactly one request, and raises nothing but cancellation. No result holds a credential."""
+        """Sends at most one request, and raises nothing but cancellation. No result holds a credential."""
 
     async def close(self) -> None: ...

@@ -20,7 +20,7 @@ FINISHES: dict[str, Finish] = {
     "refusal": "refusal",
     "content_filter": "refusal",
     "schema_enforcement_failed": "refusal",  # Anthropic says to discard such a reply.
-    "safety": "refusal",  # Gemini
+    **dict.fromkeys(("safety", "recitation", "blocklist", "prohibited_content", "spii"), "refusal"),  # Gemini
 }
 _MOST_TOKENS = 2**32
 _LONG_PROMPT_WORDS = 1000
@@ -36,17 +36,24 @@ def dig(value: Any, *path: str | int) -> Any:
     return value
 
 
-def text_of(content: object) -> str | None:
+def list_at(value: Any, *path: str | int) -> list[Any]:
+    """Return the list at `path` in a JSON value, or an empty one."""
+    found = dig(value, *path)
+    return found if isinstance(found, list) else []
+
+
+def text_of(content: object, kind: str = "text") -> str | None:
     """Content is text or a list of blocks. Only text blocks are the reply; thinking blocks are not."""
     if not isinstance(content, list):
         return content if isinstance(content, str) else None
-    texts = [block["text"] for block in content if dig(block, "type") == "text" and isinstance(dig(block, "text"), str)]
+    texts = [block["text"] for block in content if dig(block, "type") == kind and isinstance(dig(block, "text"), str)]
     return "".join(texts) if texts else None
 
 
 def finish_of(reason: object) -> Finish:
     """An unknown reason is a stop, which leaves it to the engine to say whether the reply is whole."""
-    return FINISHES.get(str(reason).lower(), "stop")
+    word, _, _ = str(reason).partition(":")  # Gemini adds the cause, as in "content_filter: RECITATION".
+    return FINISHES.get(word.lower(), "stop")
 
 
 def is_count(value: object) -> bool:

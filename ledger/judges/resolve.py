@@ -8,18 +8,19 @@ from pydantic import ValidationError
 
 from ledger.errors import InputError
 from ledger.files.documents import read_document
-from ledger.judges.parameters import SERVED
 from ledger.judges.policy import Policy
 from ledger.judges.protocol import LiveJudge
+from ledger.judges.providers import SERVED
 from ledger.judges.recorded import RecordedJudge
 from ledger.urls import with_public_urls
 from ledger_scoring.common.spec import RubricError
 
 JudgeSpec = str | Path | Policy | Callable[..., object]
 
-_FORMS = "a judge is openai:MODEL, anthropic:MODEL, recorded:FILE or a policy file (.yaml or .json)"
+_PROVIDERS = ", ".join(SERVED)
+_FORMS = f"a judge is PROVIDER:MODEL, recorded:FILE or a policy file (.yaml or .json). The providers are {_PROVIDERS}"
 _NOT_SERVED = (
-    "must be openai or anthropic, in lower case. Write openai for any compatible server; "
+    f"must be one of {_PROVIDERS}, in lower case. Write openai for any compatible server; "
     "give recorded replies as recorded:FILE, and a function as itself"
 )
 
@@ -31,7 +32,7 @@ def resolve_judge(spec: JudgeSpec, *, base_url: str | None = None) -> LiveJudge 
     if provider in (*SERVED, "recorded") and not rest:
         raise InputError(f"nothing follows {provider}: in the judge; {_FORMS}")
     if base_url and (provider == "recorded" or callable(spec)):
-        raise InputError("--base-url applies only to an openai or anthropic judge")
+        raise InputError("--base-url applies only to a judge on a server")
 
     if provider == "recorded":
         return RecordedJudge(Path(os.path.expanduser(rest)))  # noqa: PTH111 - Path's raises for `~name.jsonl`.
@@ -53,9 +54,20 @@ def resolve_judge(spec: JudgeSpec, *, base_url: str | None = None) -> LiveJudge 
 
 def _served(policy: Policy, base_url: str | None) -> LiveJudge:
     from ledger.judges.anthropic import AnthropicJudge
+    from ledger.judges.clouds import AzureJudge, AzureResponsesJudge, BedrockJudge, VertexJudge
     from ledger.judges.openai import OpenAIJudge
+    from ledger.judges.responses import ResponsesJudge
 
-    return (OpenAIJudge if policy.provider == "openai" else AnthropicJudge)(policy, base_url)
+    judges: dict[str, Callable[[Policy, str | None], LiveJudge]] = {
+        "openai": OpenAIJudge,
+        "openai-responses": ResponsesJudge,
+        "anthropic": AnthropicJudge,
+        "azure": AzureJudge,
+        "azure-responses": AzureResponsesJudge,
+        "bedrock": BedrockJudge,
+        "vertex": VertexJudge,
+    }
+    return judges[policy.provider](policy, base_url)
 
 
 def _default_policy(provider: str, model: str) -> Policy:

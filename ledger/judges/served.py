@@ -15,24 +15,26 @@ from ledger.core.events.items import Usage
 from ledger.credentials import Redactor
 from ledger.errors import InputError, RefusedError
 from ledger.extras import require
-from ledger.judges.endpoint import Endpoint, Service
+from ledger.judges.endpoint import Credentials, Endpoint, Service
 from ledger.judges.failures import is_about_reply_format, read_error
 from ledger.judges.policy import Policy
 from ledger.judges.protocol import Answer, Failure, Request
+from ledger.judges.providers import SERVED
 from ledger.judges.replies import dig, redacted, storable
 
 _CONNECT_SECONDS = 30
 
 
 class ServedJudge(ABC):
-    service: ClassVar[Service]
+    service: Service
     path: ClassVar[str]
     client_class: ClassVar[str]
-    """The async client's name in the SDK, whose module has the provider's name."""
+    """The async client's name in the SDK."""
 
     def __init__(self, policy: Policy, base_url: str | None) -> None:
         self._endpoint = Endpoint(self.service, policy, base_url)
-        self.policy = policy.replace(endpoint=self._endpoint.public)
+        self.policy = policy.replace(endpoint=self._base_url())
+        self._extra = policy.provider.removesuffix("-responses")
         self._client: Any = None
 
     @abstractmethod
@@ -47,19 +49,28 @@ class ServedJudge(ABC):
     def _usage(self, body: object) -> Usage | None:
         """Return all the tokens that a response reports, cached input and reasoning included."""
 
+    def _base_url(self) -> str:
+        return self._endpoint.public
+
+    def _new_client(self, access: Credentials, **options: Any) -> Any:
+        # Given no key at all, the SDK would go and find one.
+        return getattr(self._sdk, self.client_class)(api_key=access.key or "none", **options)
+
+    def _payload(self, body: dict[str, Any]) -> dict[str, Any]:
+        """Return the arguments by which the client's `post` takes the body."""
+        return {"content": orjson.dumps(body)}
+
     def prepare(self) -> None:
-        try:
-            require(self.policy.provider, self.policy.provider)
-        except RefusedError as error:
-            raise InputError(str(error)) from None
-        access = self._endpoint.access()
+        sdk_name = SERVED[self.policy.provider]
+        require_extra(self._extra, sdk_name)
+        self._access = access = self._endpoint.access()
         self._redactor, self._advice = Redactor(access.credentials), access.advice
-        self._sdk = sdk = import_module(self.policy.provider)
+        self._sdk = sdk = import_module(sdk_name)
         self._headers = {name: value or sdk.omit for name, value in access.headers.items()}
         try:
-            self._client = getattr(sdk, self.client_class)(
-                api_key=access.key or "none",  # Given none at all, the SDK would go and find one.
-                base_url=self._endpoint.public,
+            self._client = self._new_client(
+                access,
+                base_url=self.policy.endpoint,
                 default_query=access.query,
                 max_retries=0,
                 timeout=sdk.Timeout(None, connect=_CONNECT_SECONDS),  # The run holds the deadline for a reply.
@@ -89,7 +100,7 @@ class ServedJudge(ABC):
         weaker = "text"
         if self.policy.reply_format == "bounded_schema":
             weaker = "schema"
-        elif self.policy.reply_format == "schema" and self.policy.provider == "openai":
+        elif self.policy.reply_format == "schema" and self.policy.api == "openai":
             weaker = "json"
         return f"Try `reply_format: {weaker}` in a policy file"
 
@@ -104,10 +115,10 @@ class ServedJudge(ABC):
         schema = None
         if form.endswith("schema"):
             schema = request.engine.reply_schema(request.view, bounded=form == "bounded_schema")
-        content = orjson.dumps(self._body(request, schema))
+        payload = self._payload(self._body(request, schema))
         try:
             response = await self._client.post(
-                self.path, cast_to=Response, content=content, options={"headers": self._headers}
+                self.path, cast_to=Response, options={"headers": self._headers}, **payload
             )
         except self._sdk.APIStatusError as error:
             response = error.response
@@ -123,4 +134,13 @@ class ServedJudge(ABC):
         if response.is_success and not dig(body, "error"):
             message = f"{self._endpoint.public} sent no model's reply: {text or 'an empty body'}"
             return self._answer(body) or Failure("unavailable", message, usage=self._usage(body))
-        return read_error(response.status_code, response.headers, body, text, self.policy.parameters)
+        outcome = read_error(response.status_code, response.headers, body, text, self.policy.parameters)
+        return outcome._replace(usage=self._usage(body))  # A response that failed midway has spent tokens.
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    """Raise InputError, with the command that installs the extra, if one of its modules is missing."""
+    try:
+        require(extra, *modules)
+    except RefusedError as error:
+        raise InputError(str(error)) from None

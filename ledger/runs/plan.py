@@ -174,7 +174,8 @@ def _digest_of_replies(judge: Judge) -> str | None:
 
 
 def policy_registration(policy: Policy) -> PolicyRegistered:
-    return PolicyRegistered.model_validate({name: getattr(policy, name) for name in PolicyRegistered.model_fields})
+    fields = {name: getattr(policy, name) for name in PolicyRegistered.model_fields}
+    return PolicyRegistered.model_validate(fields | {"provider": policy.api})
 
 
 def needed_judges(rubrics: Mapping[str, PlannedRubric], judges: Sequence[Judge]) -> tuple[Judge, ...]:

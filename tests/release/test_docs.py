@@ -9,7 +9,7 @@ import pytest
 from tests.support.docs import ROOT, blocks, shell
 from tests.support.judge_server import JudgeServer, valid_reply
 from tests.support.needs import tool
-from tests.support.samples import EXAMPLES, item, reply, rubric, score, write_json
+from tests.support.samples import EXAMPLES, item, reply, rubric, score, write_json, write_lines
 from tests.support.shell import cli
 
 
@@ -67,8 +67,16 @@ def test_the_sample_item_and_manifest(ledger):
     assert ledger.explain("folder", "week-1/ann.md").subject == "ann@example.org"
 
 
+def test_the_commands_that_score_with_a_hosted_model(ledger):
+    write_json("rubric.yaml", rubric())
+    write_lines("items.jsonl", [item(0)])
+    with JudgeServer() as server:
+        shell(*blocks("docs/judges.md"), OPENAI_BASE_URL=server.url())
+    assert (len(server.calls), [record.final for record in ledger.scores()]) == (1, [80])
+
+
 def test_the_sample_policy_file(ledger, monkeypatch):
-    Path("judge.yaml").write_text(*blocks("docs/judges.md", "yaml"))
+    Path("judge.yaml").write_text(blocks("docs/judges.md", "yaml")[0])
     with JudgeServer() as server:
         monkeypatch.setenv("OPENAI_BASE_URL", server.url())
         run = ledger.score([item(0)], rubric(), "judge.yaml")

@@ -26,7 +26,11 @@ RUN = {
     "docs/governance.md": {"release/test_docs.py": {"sh": 10}},
     "docs/items.md": {"release/test_docs.py": {"json": 2, "csv": 1}},
     "docs/judge-quality.md": {"quality/test_guides.py": {"sh": 6, "csv": 1}},
-    "docs/judges.md": {"release/test_docs.py": {"yaml": 1, "json": 1, "python": 1}},
+    "docs/judges.md": {
+        "release/test_docs.py": {"sh": 1, "yaml": 1, "json": 1, "python": 1},
+        "judges/test_clouds.py": {"yaml": 1},
+        "judges/test_compatible.py": {"yaml": 2},
+    },
     "docs/operations.md": {"store/test_guide.py": {"sh": 9, "sql": 1}, "release/test_docs.py": {"sh": 1}},
     "docs/rubrics.md": {"scoring/test_guide.py": {"sh": 1, "yaml": 5, "json": 1}},
     "docs/other-tools.md": {

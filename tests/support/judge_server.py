@@ -20,7 +20,11 @@ from dataclasses import dataclass, field, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
-_PROVIDERS = {"/v1/chat/completions": "openai", "/v1/messages": "anthropic"}
+_PROVIDERS = {
+    r"(/openai|/api)?/v1/chat/completions|/v1beta/openai/chat/completions": "openai",
+    r"(/openai)?/v1/responses": "openai-responses",
+    r"/v1/messages|/model/[^/]+/invoke|/v1/projects/.+:rawPredict": "anthropic",
+}
 _PART = re.compile(r"^BEGIN ([^\n]+) (\S+)\n(.*?)\nEND \1 \2$", re.DOTALL | re.MULTILINE)
 _ANTHROPIC_STOPS = {"stop": "end_turn", "length": "max_tokens"}
 _USUAL_USAGE = (100, 20)
@@ -42,6 +46,7 @@ class Call:
     count: int  # Which request for that text this is, from 1.
     number: int  # Which request of all this is, from 1.
     port: int  # The client's, which tells its connections apart.
+    path: str
 
 
 @dataclass(frozen=True)
@@ -107,7 +112,7 @@ class JudgeServer:
 
     def url(self, provider="openai"):
         """The base URL, as that provider's SDK expects it."""
-        return f"http://127.0.0.1:{self._http.server_port}{'/v1' if provider == 'openai' else ''}"
+        return f"http://127.0.0.1:{self._http.server_port}{'/v1' if provider.startswith(('openai', 'vertex')) else ''}"
 
     def wait_for(self, calls, seconds=60):
         """Blocks until that many requests have arrived."""
@@ -136,18 +141,20 @@ class JudgeServer:
     def __exit__(self, *_):
         self.close()
 
-    def _serve(self, provider, headers, query, body, port):
+    def _serve(self, provider, headers, query, body, port, path):
         if provider == "openai":
             system, schema = body["messages"][0]["content"], body.get("response_format", {}).get("json_schema", {})
+        elif provider == "openai-responses":
+            system, schema = body["input"][0]["content"], body.get("text", {}).get("format", {})
         else:
             system, schema = body.get("system"), body.get("output_config", {}).get("format", {})
-        user = body["messages"][-1]["content"]
+        user = (body.get("messages") or body["input"])[-1]["content"]
         response = {name: text for name, _, text in _PART.findall(str(user))}.get("response")
         with self._changed:
             self._counts[response] += 1
             count, number, released = self._counts[response], len(self.calls) + 1, self._released
             call = Call(
-                provider, headers, query, body, system, user, schema.get("schema"), response, count, number, port
+                provider, headers, query, body, system, user, schema.get("schema"), response, count, number, port, path
             )
             self.calls.append(call)
             self.in_flight += 1
@@ -174,7 +181,7 @@ def _on_the_wire(call, action):
             return action
         case Error(status, message, code, headers):
             error = {"type": _ERROR_TYPES.get(status, "invalid_request_error"), "message": message}
-            if call.provider == "openai":
+            if call.provider != "anthropic":
                 return Raw({"error": {**error, "param": None, "code": code}}, status, headers)
             details = {"details": {"error_code": code}} if code else {}
             return Raw({"type": "error", "error": {**error, **details}}, status, headers)
@@ -183,8 +190,19 @@ def _on_the_wire(call, action):
     if reply.usage is _USUAL_USAGE and words > 1000:
         reply = replace(reply, usage=(2 * words, 20))
     text = json.dumps(reply.content) if isinstance(reply.content, dict) else reply.content
-    body = {"id": f"made-up-{call.number}", "model": reply.model or call.body["model"]}
-    return Raw(body | (_completion if call.provider == "openai" else _message)(reply, text))
+    body = {"id": f"made-up-{call.number}", "model": reply.model or call.body.get("model", "made-up")}
+    write = {"openai": _completion, "openai-responses": _response, "anthropic": _message}[call.provider]
+    return Raw(body | write(reply, text))
+
+
+def _response(reply, text):
+    """Only a whole reply. Tests of the other endings give the body as Raw."""
+    return {
+        "status": "completed",
+        "error": None,
+        "output": [{"type": "message", "content": [{"type": "output_text", "text": text}]}],
+        "usage": reply.usage and dict(zip(("input_tokens", "output_tokens"), reply.usage, strict=True)),
+    }
 
 
 def _completion(reply, text):
@@ -226,14 +244,15 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         length = int(self.headers["Content-Length"])
         data, url = self.rfile.read(length), urlsplit(self.path)
+        provider = next((name for path, name in _PROVIDERS.items() if re.fullmatch(path, url.path)), None)
         if len(data) < length:
             action = Drop()
-        elif url.path not in _PROVIDERS:
+        elif provider is None:
             action = Raw("404 page not found", 404)
         else:
             headers = {name.lower(): ", ".join(self.headers.get_all(name)) for name in self.headers}
             query, port = dict(parse_qsl(url.query)), self.client_address[1]
-            action = self.server.judge._serve(_PROVIDERS[url.path], headers, query, json.loads(data), port)
+            action = self.server.judge._serve(provider, headers, query, json.loads(data), port, url.path)
         if isinstance(action, Raw):
             self._send(action)
             return

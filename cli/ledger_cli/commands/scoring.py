@@ -26,7 +26,8 @@ judge_choice_options = options(
         "--judge",
         metavar="JUDGE",
         multiple=True,
-        help="openai:MODEL, anthropic:MODEL, recorded:FILE or a policy file. Several make a panel.",
+        help="PROVIDER:MODEL (openai, anthropic, azure, bedrock, vertex, openai-responses or azure-responses), "
+        "recorded:FILE or a policy file. Several make a panel.",
     ),
     click.option("--repeat", type=int, metavar="N", help="Make a panel in which each judge is asked N times."),
     click.option("--base-url", metavar="URL", help="The judge's server. [default: $OPENAI_BASE_URL or the provider's]"),

@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 from base64 import b64decode, b64encode
-from contextlib import chdir, contextmanager
+from contextlib import chdir, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -188,6 +188,25 @@ def forged_events(vectors):
         forger.insert(Draft("retention.set", {}, v=99))
 
 
+def abandonment(ledger):
+    def stop(progress):
+        raise InterruptedError
+
+    with suppress(InterruptedError):
+        score(ledger, [60], name="cut-off", on_progress=stop)
+    score(ledger, [60], name="finished")
+    ledger.abandon("cut-off", reason="Its replies are lost.")
+    vectors = Vectors(ledger)
+    vectors.add("abandoned-whole", vectors.whole)
+    vectors.add_export("abandoned-run", run="cut-off")
+    with vectors.forged("item-after-abandonment", "sequence") as forger:
+        forger.insert(forger.find("run.abandoned")[0], after=forger.run("cut-off"))
+    with vectors.forged("closed-and-abandoned", "sequence") as forger:
+        forger.insert(forger.find("run.abandoned")[0].copy(run=forger.run("finished").seq))
+    ledger.erase(run="cut-off", reason="Asked.", yes=True)
+    vectors.add_export("abandoned-run-erased", run="cut-off")
+
+
 def roster(ledger):
     score(ledger, [60, 50], [item(0, subject="ann"), item(1)], name="grants")
     ledger.override("grants", "item-1", score=55, reason="From before the roster.")
@@ -314,6 +333,8 @@ def main():
         changes_without_the_key(vectors)
         changed_files(vectors)
         forged_events(vectors)
+    with new_ledger() as ledger:
+        abandonment(ledger)
     with new_ledger() as ledger:
         roster(ledger)
     with new_ledger() as ledger:

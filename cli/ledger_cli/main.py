@@ -32,7 +32,15 @@ from ledger_cli.streams import guarded_streams
 from ledger_cli.verbs import shared_options
 
 _SECTIONS: dict[str, list[click.Command]] = {
-    "Score": [scoring.score, scoring.resume, scoring.replay, scoring.gate, rubric.rubric],
+    "Score": [
+        scoring.score,
+        scoring.resume,
+        scoring.close,
+        scoring.abandon,
+        scoring.replay,
+        scoring.gate,
+        rubric.rubric,
+    ],
     "Read": [reading.runs, reading.scores, stats.stats, reading.explain, reading.diff, reading.sample, serve.serve],
     "Prove": [
         verify.verify,

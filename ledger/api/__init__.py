@@ -22,8 +22,8 @@ from ledger.api.witnessing import Witnessing
 class Ledger(Scoring, Reading, Auditing, Assessing, Approving, Governing, People, Exporting, Keys, Witnessing):
     """A ledger, or a bundle to read.
 
-    It holds no connection between calls, so it needs no closing, and may be shared by threads. Every call blocks until
-    it is done, and works inside a running event loop, as in a notebook.
+    It holds no connection between calls, so it needs no closing, and may be shared by threads or pickled for a process
+    pool. Every call blocks until it is done, and works inside a running event loop, as in a notebook.
     """
 
     def __init__(

@@ -53,7 +53,7 @@ class Approving(Verbs):
         until: date | str | None = None,
         open: bool = False,
     ) -> list[Decision]:
-        """List appeals, overrides, refusals, drops, holds, releases and erasures, oldest first.
+        """List appeals, overrides, refusals, drops, holds, releases, erasures and abandonments, oldest first.
 
         Args:
             run: Only those that concern this run. The default is every run.

@@ -91,6 +91,13 @@ class Connector:
         self._loading = threading.Lock()
         self._loaded: tuple[object, Bundle] | None = None
 
+    def __getstate__(self) -> dict[str, object]:
+        """Leave any loaded bundle out of a pickle. Private keys are never held here, but read from the home."""
+        return {name: value for name, value in vars(self).items() if name not in ("_loading", "_loaded")}
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        vars(self).update(state, _loading=threading.Lock(), _loaded=None)
+
     @property
     def actor(self) -> str:
         try:

@@ -49,6 +49,16 @@ class JudgeOptions(TypedDict, total=False):
     on_progress: OnProgress | None
 
 
+class OpenRunOptions(TypedDict, total=False):
+    """Those of `JudgeOptions` that one process can keep to without knowing what the others do."""
+
+    base_url: str | None
+    concurrency: int | None
+    timeout: float | None
+    retries: int | None
+    accept_refusals: bool | None
+
+
 class RunOptions(JudgeOptions, total=False):
     name: str | None
     """The run's permanent name. The default is run-1, run-2 and so on."""

@@ -1,6 +1,7 @@
 """Every name that `from ledger import ...` offers."""
 
 from ledger.api import Ledger
+from ledger.api.open_run import OpenRun
 from ledger.audit.replay import Replay
 from ledger.core.events.items import Usage
 from ledger.core.report import Verification
@@ -45,6 +46,7 @@ __all__ = [
     "InputError",
     "Ledger",
     "LedgerError",
+    "OpenRun",
     "Policy",
     "RatingSheet",
     "Record",

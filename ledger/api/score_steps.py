@@ -20,7 +20,7 @@ from ledger.quality.gate.decision import GateResult, apply_gate
 from ledger.reading.clusters import RunScores
 from ledger.reading.overrides import EarlierOverrides
 from ledger.reading.proved import ProvedLog
-from ledger.reading.runs import RunItems, run_named
+from ledger.reading.runs import RunItems, refuse_abandoned, run_named
 from ledger.reading.summary import intervals_by_model, mean_interval
 from ledger.runs import execute
 from ledger.runs.approval import match_approval
@@ -110,7 +110,7 @@ def rescore(
             return _reported(connector, _carry_out(connector, writer, planned.plan, options))
 
 
-def resume(connector: Connector, name: str, judge: Judges | None, options: JudgeOptions) -> Scored:
+def resume(connector: Connector, name: str, judge: Judges | None, options: JudgeOptions, *, close: bool) -> Scored:
     given.refuse_unknown(options, JudgeOptions)
     limits = given.limits_from(options)
     with given.judges_from(judge, options) as judges, connector.writer() as writer:
@@ -118,9 +118,11 @@ def resume(connector: Connector, name: str, judge: Judges | None, options: Judge
         run = run_named(log, name)
         if log.closing(run):
             return _reported(connector, execute.finished_before(log, run))
+        refuse_abandoned(log, run)
         run.require_engine()
         execute.prepare(judges, limits)
-        return _reported(connector, execute.resume(writer, run, judges, limits, options.get("on_progress")))
+        scored = execute.resume(writer, run, judges, limits, options.get("on_progress"), close=close)
+        return _reported(connector, scored)
 
 
 def _plan(log: ProvedLog | None, batch: Batch, judges: list[Judge], options: ScoreOptions) -> Plan:

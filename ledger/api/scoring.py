@@ -7,7 +7,10 @@ from typing import TYPE_CHECKING, Literal, Unpack, overload
 from ledger.api.connector import Verbs
 
 if TYPE_CHECKING:
-    from ledger.api.options import Items, JudgeOptions, Judges, Rubrics, RunOptions, ScoreOptions
+    from ledger.api.open_run import OpenRun
+    from ledger.api.options import Items, JudgeOptions, Judges, OpenRunOptions, Rubrics, RunOptions, ScoreOptions
+    from ledger.judges.resolve import JudgeSpec
+    from ledger.reading.summary import Summary
     from ledger.runs.reports import DryRescore, DryRun, Scored
 
 
@@ -70,7 +73,37 @@ class Scoring(Verbs):
         return score_steps.rescore(self.connector, run, rubric, judge, options, engine=engine, dry_run=dry_run)
 
     def resume(self, run: str, judge: Judges | None = None, **options: Unpack[JudgeOptions]) -> Scored:
-        """Finishes an open run from the items that the ledger holds, with no need of their file."""
+        """Finishes an open run from the items that the ledger holds, with no need of their file.
+
+        A run that `open_run` opened stays open for more items. Any other is closed once it is finished.
+        """
         from ledger.api import score_steps
 
-        return score_steps.resume(self.connector, run, judge, options)
+        return score_steps.resume(self.connector, run, judge, options, close=False)
+
+    def open_run(
+        self, name: str, rubric: Rubrics, judge: JudgeSpec | None = None, **options: Unpack[OpenRunOptions]
+    ) -> OpenRun:
+        """Open a run that items are added to one at a time, or join it if another process has opened it.
+
+        Every caller must give the same rubric and judge. The options apply to this process alone.
+        """
+        from ledger.api.open_run import OpenRun
+
+        return OpenRun(self.connector, name, rubric, judge, options)
+
+    def close(self, run: str, judge: Judges | None = None, **options: Unpack[JudgeOptions]) -> Scored:
+        """Refuse new items, wait for those in flight, finish any that are pending, and close the run.
+
+        The judge is needed only for pending items. If one stays pending, the run stays open, and `stopped` says why.
+        """
+        from ledger.api import score_steps
+
+        return score_steps.resume(self.connector, run, judge, options, close=True)
+
+    def abandon(self, run: str, *, reason: str) -> Summary:
+        """End a run that can never finish. It stays visible, takes no more items or requests, and fails any gate."""
+        from ledger.governance.abandon import abandon
+
+        with self.connector.decider() as writer:
+            return abandon(writer, run, reason)

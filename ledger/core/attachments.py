@@ -14,7 +14,7 @@ from ledger.core.events.governance import ErasureOpened, HoldPlaced, HoldRelease
 from ledger.core.events.identity import LedgerForked
 from ledger.core.events.items import FIELD_SEPARATOR
 from ledger.core.events.people import DecisionVoided
-from ledger.core.events.runs import RunOpened
+from ledger.core.events.runs import RunAbandoned, RunOpened
 from ledger.core.observations import LogSoFar
 from ledger.core.reader import ItemPage
 from ledger.core.store import Store
@@ -23,6 +23,7 @@ from ledger.errors import DamagedError, Fault
 _STILL_THERE = "the attachment is still there, though it is recorded as erased"
 _CONTENTS: dict[str, type[Content]] = {
     RunOpened.type: RunInput,
+    RunAbandoned.type: Reason,
     HoldPlaced.type: Reason,
     HoldReleased.type: Reason,
     RetentionSet.type: Reason,

@@ -14,7 +14,7 @@ from pydantic import Field
 from ledger.core.dossier import Dossier
 from ledger.core.events.base import Event
 from ledger.core.events.governance import HoldReleased
-from ledger.core.events.runs import RubricRegistered, RunClosed, RunOpened
+from ledger.core.events.runs import RubricRegistered, RunAbandoned, RunClosed, RunOpened
 from ledger.core.reader import Reader
 from ledger.core.statistics import Statistics
 from ledger.errors import CheckName, DamagedError, Fault, UnverifiableError
@@ -196,6 +196,7 @@ class LogSoFar:
         self.closings: dict[int | None, Event[RunClosed]] = {}
         self.rubrics: defaultdict[tuple[str, str], list[Event[RubricRegistered]]] = defaultdict(list)
         """By id and version."""
+        self.abandoned_runs: set[int | None] = set()
         self.released_holds: set[int] = set()
         self.unreadable_runs: set[int | None] = set()
         """The runs with an event that could not be read, which may be their close."""
@@ -209,5 +210,7 @@ class LogSoFar:
             self.rubrics[data.id, data.version].append(event)
         elif isinstance(data, RunClosed):
             self.closings.setdefault(event.run, event)
+        elif isinstance(data, RunAbandoned) and self.reader.has_effect(event):
+            self.abandoned_runs.add(event.run)
         elif isinstance(data, HoldReleased) and self.reader.has_effect(event):
             self.released_holds.add(data.hold)

@@ -16,7 +16,7 @@ from ledger.core.events.codec import ProvedRow, Row, UnprovedEvent, decode, is_k
 from ledger.core.events.exports import ExportCreated, ExportedSubject
 from ledger.core.events.governance import AttachmentErased, ErasureOpened
 from ledger.core.events.identity import KeyRotated, LedgerForked
-from ledger.core.events.runs import PolicyRegistered, RubricRegistered, RunClosed, RunOpened, Versioned
+from ledger.core.events.runs import PolicyRegistered, RubricRegistered, RunAbandoned, RunClosed, RunOpened, Versioned
 from ledger.core.restrictions import RESTRICTION_TYPES, Restrictions
 from ledger.core.results import combined_findings, registration
 from ledger.core.roster import ROSTER_TYPES, Authority
@@ -229,6 +229,11 @@ class Reader:
     def erased_attachments(self) -> dict[int, int]:
         """For each event outside any item whose attachment was erased, the seq of the event that says so."""
         return {event.data.event: event.seq for event in self.find(AttachmentErased)}
+
+    @cached_property
+    def abandonments(self) -> dict[int | None, int]:
+        """For each abandoned run, the seq of the first event that says so."""
+        return {event.run: event.seq for event in reversed(list(self.find(RunAbandoned)))}
 
     @cached_property
     def authority(self) -> Authority:

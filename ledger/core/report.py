@@ -33,6 +33,7 @@ class AuditCounts(Result):
     recorded: int = Field(description="Scores whose replies came from a file, so that the ledger did not see the call.")
     overridden: int
     open_runs: int
+    abandoned_runs: int
     unanswered_requests: int = Field(description="Requests that a crash cut off. The provider may have answered them.")
     repeated_runs: int = Field(description="Runs of exactly the input of an earlier run.")
     backdated: int = Field(description="Events that are dated earlier than the event before them.")

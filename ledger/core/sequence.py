@@ -22,7 +22,7 @@ from ledger.core.events.identity import LedgerCreated
 from ledger.core.events.items import ItemSubmitted
 from ledger.core.events.people import DecisionVoided
 from ledger.core.events.quality import JudgeCalibrated, RubricReviewed, SampleDrawn
-from ledger.core.events.runs import PolicyRegistered, RubricRegistered, RunClosed, RunOpened
+from ledger.core.events.runs import PolicyRegistered, RubricRegistered, RunAbandoned, RunClosed, RunOpened
 from ledger.core.observations import LogSoFar, RunObservations
 from ledger.core.reader import ItemPage, Reader
 from ledger.core.trail import Trail
@@ -31,7 +31,7 @@ from ledger.errors import DamagedError
 D = TypeVar("D", bound=Data)
 
 _FACTS_OF_THE_TEXT = ("model", "truncated", "generation_failed", "conversation", "unseen")
-_ERASABLE = (RunOpened, HoldPlaced, HoldReleased, ExportCreated, RubricReviewed, OverrideDropped)
+_ERASABLE = (RunOpened, HoldPlaced, HoldReleased, ExportCreated, RubricReviewed, OverrideDropped, RunAbandoned)
 
 
 def _fault(seq: int, problem: str) -> DamagedError:
@@ -201,6 +201,16 @@ def judge_is_not_given_up_on_early(dossier: Dossier) -> None:
             raise _fault(trail.outcome.seq, "the item has attempts left, and no valid reply")
 
 
+def abandoned_run_takes_no_work(page: ItemPage, dossier: Dossier) -> None:
+    trail = dossier.trail
+    abandoned = page.reader.abandonments.get(trail.run)
+    if abandoned is None:
+        return
+    for event in (trail.submitted, *(call.request for call in trail.calls)):
+        if event.seq > abandoned:
+            raise _fault(event.seq, f"this {event.type} event comes after run {dossier.run.name} was abandoned")
+
+
 def marks_name_earlier_holds(page: ItemPage, dossier: Dossier) -> None:
     for mark in dossier.trail.holds:
         _earlier(page.reader, mark, mark.data.hold, HoldPlaced)
@@ -248,7 +258,7 @@ def _references(event: Event[Data]) -> list[tuple[int | None, type[Data]]]:
             rubrics = [(seq, RubricRegistered) for seq in data.rubrics]
             policies = [(seq, PolicyRegistered) for seq in data.policies]
             return [*rubrics, *policies, (data.conditions.baseline, RunOpened)]
-        case RunClosed():
+        case RunClosed() | RunAbandoned():
             return [(event.run, RunOpened)]
         case OverrideDropped():
             return [(event.run, RunOpened), (data.item, ItemSubmitted), (data.override, ScoreOverridden)]
@@ -329,9 +339,14 @@ def panel_is_declared_at_once(log: LogSoFar, event: Event[RunOpened]) -> None:
             raise _fault(event.seq, "the openings of a panel disagree on its members, items or engine")
 
 
-def run_closes_once(log: LogSoFar, event: Event[RunClosed]) -> None:
+def run_ends_once(log: LogSoFar, event: Event[RunClosed | RunAbandoned]) -> None:
+    """An abandonment that lacks authority has no effect, and is for the check `authority` to report."""
+    if not log.reader.has_effect(event):
+        return
     if event.run in log.closings:
         raise _fault(event.seq, "the run was already closed")
+    if log.reader.abandonments.get(event.run, event.seq) < event.seq:
+        raise _fault(event.seq, "the run was already abandoned")
 
 
 def hold_names_its_run(log: LogSoFar, event: Event[HoldPlaced]) -> None:

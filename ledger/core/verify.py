@@ -59,7 +59,7 @@ from ledger.core.events.exports import ExportCreated
 from ledger.core.events.governance import AttachmentErased, ErasureOpened, HoldPlaced, HoldReleased
 from ledger.core.events.identity import LedgerCreated
 from ledger.core.events.quality import JudgeCalibrated, SampleDrawn
-from ledger.core.events.runs import PolicyRegistered, RubricRegistered, RunClosed, RunOpened
+from ledger.core.events.runs import PolicyRegistered, RubricRegistered, RunAbandoned, RunClosed, RunOpened
 from ledger.core.log.merkle import Node, leaf_hash
 from ledger.core.log.note import to_base64
 from ledger.core.observations import ALL_CHECKS, LogSoFar, Observations
@@ -123,6 +123,7 @@ ORDER_RULES = (
 )
 # For each item, once its text and replies have matched their commitments.
 ITEM_RULES = (
+    Rule("sequence", sequence.abandoned_run_takes_no_work),
     Rule("sequence", sequence.marks_name_earlier_holds, skipped_in=PARTIAL),
     Rule("sequence", sequence.erasure_respects_holds_and_retention, skipped_in=PARTIAL),
     Rule("sequence", exports.item_is_in_its_subjects_exports, skipped_in=PARTIAL),
@@ -150,7 +151,8 @@ EVENT_RULES = (
     Rule("sequence", sequence.rescore_is_of_a_whole_closed_run, of=RunOpened, skipped_in=PARTIAL),
     Rule("sequence", sequence.panel_is_declared_at_once, of=RunOpened),
     Rule("sequence", approval.run_matches_its_approval, of=RunOpened),
-    Rule("sequence", sequence.run_closes_once, of=RunClosed),
+    Rule("sequence", sequence.run_ends_once, of=RunClosed),
+    Rule("sequence", sequence.run_ends_once, of=RunAbandoned),
     Rule("sequence", sequence.hold_names_its_run, of=HoldPlaced),
     Rule("sequence", sequence.hold_is_released_once, of=HoldReleased),
     Rule("sequence", sequence.erasure_takes_what_it_announced, of=ErasureOpened, skipped_in=PARTIAL),
@@ -429,7 +431,8 @@ def check_other_events_and_runs(reader: Reader, scope: Scope, seen: Observations
         if scope.has_run(seq) and (seq >= scope.start or seq in seen.runs):
             seen.counts.update(runs=1, repeated_runs=opened.data.repeats is not None)
         if scope.has_all_items_of(seq):
-            seen.counts["open_runs"] += seq not in log.closings
+            seen.counts["open_runs"] += seq not in log.closings and seq not in log.abandoned_runs
+            seen.counts["abandoned_runs"] += seq in log.abandoned_runs
             check_run(reader, seq, log.closings.get(seq), seen)
 
 

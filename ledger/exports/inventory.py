@@ -27,6 +27,7 @@ _KINDS = {
     "policy.registered": "judge_policy",
     "run.opened": "run_digests",
     "run.closed": "run_statistics",
+    "run.abandoned": "abandonment_reason",
     "judge.calibrated": "calibration_figures",
     "hold.placed": "hold_reason",
     "hold.released": "hold_reason",

@@ -20,7 +20,7 @@ from ledger.core.events.governance import ItemErased, ItemHeld
 from ledger.core.events.items import DeductionProposed, ItemSubmitted, JudgeRequested, JudgeResponded, ReplyValidated
 from ledger.core.events.people import DecisionSigned
 from ledger.core.events.quality import JudgeCalibrated
-from ledger.core.events.runs import RunClosed, RunOpened
+from ledger.core.events.runs import RunAbandoned, RunClosed, RunOpened
 from ledger.core.events.witnesses import WitnessAdded, WitnessRemoved
 from ledger.core.exports import is_related
 from ledger.core.log.merkle import BLOCK
@@ -283,5 +283,7 @@ class Selection:
     def _take_if_of_the_run(self, event: Event[Any], run: int) -> None:
         if event.run == run:
             self._marks[event.seq] = _EVENT | _TEXT
+            if event.type == RunAbandoned.type and event.seq in self.log.erased_attachments:
+                self._marks[self.log.erased_attachments[event.seq]] |= _EVENT
         elif event.type == RunOpened.type and is_related(self.log.run(run).opened, event):
             self._marks[event.seq] |= _EVENT

@@ -41,7 +41,7 @@ class Erasure(Result):
     runs: list[str]
     open_runs: list[str] = Field(description="Finish these with `ledger resume`: their own command would start anew.")
     stranded_runs: list[str] = Field(
-        description="Cut off before all their items were in. After the erasure, they can never be finished."
+        description="Cut off before all their items were in. After the erasure, they can only be abandoned."
     )
     open_appeals: int = Field(description="Open appeals and unconfirmed decisions, which can then never be settled.")
     held: int = Field(
@@ -220,6 +220,7 @@ class Eraser:
 
         # Only its own command can give a run the rest of its items, and that finds it by a digest that is erased.
         affected = {log.run(run).panel_run or run for run in self._scan.with_rescores(taken.runs)}
+        affected -= log.abandonments.keys()
         stranded = set(filter(self._scan.lacks_items, affected))
         return Erasure(
             erased=erased,

@@ -10,6 +10,7 @@ from ledger.core.events.attachments import ItemText, Reason
 from ledger.core.events.exports import ExportCreated, ExportedSubject
 from ledger.core.events.governance import HoldPlaced, HoldReleased, OverrideDropped, ScoreOverridden
 from ledger.core.events.quality import RubricReviewed
+from ledger.core.events.runs import RunAbandoned
 from ledger.core.trail import Trail
 from ledger.governance.log_scan import LogScan
 from ledger.names import near_key, plain_name
@@ -80,6 +81,8 @@ def notes_on(log: ProvedLog, scan: LogScan, erased: Sequence[ErasureGroup]) -> l
                 goes = data.rubric in found
             case OverrideDropped():
                 goes = data.item in items or log.event(data.override, ScoreOverridden).item in items
+            case RunAbandoned():
+                goes = event.run in runs
             case ExportCreated():
                 exported = log.content(event, ExportedSubject)
                 goes = exported is not None and not items.isdisjoint(exported.items)

@@ -71,7 +71,7 @@ class Eval:
             await self._find_the_rest(log)
         except BaseException:
             for run in self._runs.values():
-                await anyio.to_thread.run_sync(run.abandon)
+                await anyio.to_thread.run_sync(run.leave_open)
             raise
         # Where no sample reached our scorers, either all failed, which is a run too, or scoring was off.
         for settings in list(self._runs) or ([] if self._any_generated else named):

@@ -29,7 +29,7 @@ class Pass:
     def end(self) -> None:
         del _PASSES[self._settings]
         if "run" in vars(self):
-            (self.run.abandon if self.broke_off else self.run.finish)()
+            (self.run.leave_open if self.broke_off else self.run.finish)()
 
 
 _PASSES: dict[ScorerSettings, Pass] = {}

@@ -28,7 +28,7 @@ from ledger.quality.calibration_model import Calibrated
 from ledger.quality.calibration_report import report
 from ledger.reading.calibration import STANDARD
 from ledger.reading.proved import ProvedLog
-from ledger.reading.runs import RunItems, run_named, run_statistics
+from ledger.reading.runs import RunItems, refuse_abandoned, run_named, run_statistics
 from ledger.writer.writer import Writer
 
 _LISTED_IDS = 20
@@ -37,6 +37,7 @@ ERASED_MEANWHILE = "an item of the sample was erased meanwhile. Run the command 
 
 def closed_run(log: ProvedLog, name: str | None) -> Run:
     run = run_named(log, name)
+    refuse_abandoned(log, run)
     if log.closing(run) is None:
         raise RefusedError(f"run {run.name} is still open. Finish it first, with its own command or `ledger resume`")
     return run

@@ -1,4 +1,4 @@
-"""The register of decisions: every appeal, override, refusal, drop, hold, release and erasure, across runs.
+"""The register of decisions: every appeal, override, refusal, drop, hold, release, erasure and abandonment.
 
 It reads the log itself, so no edited index hides one.
 """
@@ -17,6 +17,7 @@ from ledger.core.events.base import Data, Event
 from ledger.core.events.codec import ProvedRow, decode
 from ledger.core.events.items import ItemSubmitted
 from ledger.core.events.people import DecisionConfirmed
+from ledger.core.events.runs import RunAbandoned
 from ledger.core.trail import Trail
 from ledger.errors import InputError
 from ledger.files.text import quoted
@@ -25,7 +26,7 @@ from ledger.reading.proved import ProvedLog
 from ledger.reading.runs import run_named
 from ledger.result import Number, Result, number
 
-Kind = Literal["appeal", "override", "refusal", "drop", "hold", "release", "erasure"]
+Kind = Literal["appeal", "override", "refusal", "drop", "hold", "release", "erasure", "abandonment"]
 State = Literal["counts", "awaiting", "lapsed", "unauthorised", "voided"]
 
 _KINDS: dict[str, Kind] = {
@@ -36,6 +37,7 @@ _KINDS: dict[str, Kind] = {
     events.HoldPlaced.type: "hold",
     events.HoldReleased.type: "release",
     events.ErasureOpened.type: "erasure",
+    RunAbandoned.type: "abandonment",
 }
 
 
@@ -46,7 +48,7 @@ class Decision(Result):
     run: str | None = Field(None, description="Null if it concerns several runs.")
     item: str | None = Field(None, description="Its id, or `#SEQ` once that is erased. Null if it concerns several.")
     subject: str | None = None
-    items: int | None = Field(1, description="How many items it concerns. Null for a hold on a whole run.")
+    items: int | None = Field(1, description="How many items it concerns. Null if it concerns a whole run.")
     actor: str
     signed_by: list[str] = Field(description="Who signed it, and who confirmed it. If empty, `actor` is self-reported.")
     state: State = Field(description="`awaiting` a second person, or `lapsed` if replaced or erased before one came.")
@@ -158,7 +160,7 @@ class _Register:
         return "voided" if event.seq in self._log.authority.voided else "unauthorised"
 
     def _target(self, event: Event[Data]) -> dict[str, Any]:
-        """Return the fields that say what a drop, a hold, a release or an erasure is about."""
+        """Return the fields that say what a drop, a hold, a release, an erasure or an abandonment is about."""
         log, data = self._log, event.data
         if isinstance(data, events.OverrideDropped):
             return _about(log.dossier(data.item)) | {"refers_to": data.override}
@@ -166,6 +168,8 @@ class _Register:
             return self._target(log.event(data.hold, events.HoldPlaced)) | {"refers_to": data.hold}
         if isinstance(data, events.HoldPlaced) and data.run is not None:
             return {"run": log.run(data.run).name, "items": None}
+        if isinstance(data, RunAbandoned):
+            return {"run": log.run(event.run or 0).name, "items": None}
         marks = self._marked[event.seq]
         count = data.items if isinstance(data, events.ErasureOpened) else len(marks)
         target = _about(log.dossier(marks[0].item or 0)) if count == 1 and marks else {}

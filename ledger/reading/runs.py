@@ -9,7 +9,7 @@ from ledger.core.events.items import ItemSubmitted
 from ledger.core.events.runs import RunClosed, RunOpened
 from ledger.core.reader import Reader
 from ledger.core.statistics import Statistics
-from ledger.errors import DamagedError, InputError
+from ledger.errors import DamagedError, InputError, RefusedError
 from ledger.reading.proved import ProvedLog
 from ledger_scoring.common.spec import nearest
 
@@ -32,6 +32,12 @@ def run_named(log: Reader, name: str | None) -> Run:
     if name is None:
         return next((run for run in reversed(runs) if not (run.is_member or _is_a_rescore(run))), runs[-1])
     raise InputError(f"no run is named {name!r}; {nearest(name, [run.name for run in runs[-20:]])}")
+
+
+def refuse_abandoned(log: Reader, run: Run) -> None:
+    """Raise RefusedError if the run is abandoned."""
+    if run.seq in log.abandonments:
+        raise RefusedError(f"run {run.name} is abandoned. `ledger decisions --run {run.name}` says why")
 
 
 def _is_a_rescore(run: Run) -> bool:

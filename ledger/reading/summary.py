@@ -85,6 +85,7 @@ class Summary(Counts):
     opened_at: str
     actor: str
     closed: bool | None = Field(description="Null in a subject's bundle, which does not say.")
+    abandoned: bool = Field(False, description="Whether a person ended it unfinished. It is then never closed.")
     engine: str
     lineage: str = Field(description="Runs of two lineages are never pooled, and only `diff` compares them.")
     rubrics: list[str] = Field(description="Each as id@version.")
@@ -138,6 +139,7 @@ def summarize(
         opened_at=run.opened.at,
         actor=run.opened.actor,
         closed=None if log.scope.kind == "subject" else log.closing(run) is not None,
+        abandoned=run.seq in log.abandonments,
         engine=opened.engine,
         lineage=opened.lineage,
         rubrics=sorted({_rubric_name(log, key.rubric) for key in statistics.rubrics or asked.rubrics}),

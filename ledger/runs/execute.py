@@ -1,7 +1,7 @@
 """Carrying a plan out, or finishing a run from the items that the ledger holds."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from typing import NamedTuple
@@ -10,6 +10,7 @@ from ledger.core.dossier import Run, characters
 from ledger.core.events.attachments import RunInput
 from ledger.core.events.governance import ErasureOpened
 from ledger.errors import InputError, RefusedError, StoppedError, StorageError
+from ledger.judges.protocol import LiveJudge
 from ledger.judges.recorded import RecordedJudge
 from ledger.reading.proved import ProvedLog
 from ledger.reading.summary import summarize
@@ -28,6 +29,7 @@ from ledger.runs.panel import combined_items, member_items
 from ledger.runs.plan import Judge, Plan, PlannedItem, PlannedItems
 from ledger.runs.reports import RunInterrupted, Scored
 from ledger.runs.session import OnProgress, Session
+from ledger.runs.shared import is_shared, sharing
 from ledger.writer.commit import pages_to_commit
 from ledger.writer.writer import Writer, claim
 
@@ -66,12 +68,18 @@ def execute(writer: Writer, plan: Plan, naming: RunNaming, limits: Limits, on_pr
     return work.finish(run, plan.judges, PlannedItems(entries, rubrics, plan.as_of or commit.start))
 
 
-def resume(writer: Writer, run: Run, judges: Sequence[Judge], limits: Limits, on_progress: OnProgress | None) -> Scored:
+def resume(
+    writer: Writer, run: Run, judges: Sequence[Judge], limits: Limits, on_progress: OnProgress | None, *, close: bool
+) -> Scored:
+    """Finish a run's items, and close it. A shared run may get more items, so it is closed only with `close`."""
     if judges and [judge.policy.checksum for judge in judges] != [policy.checksum for policy in run.policies]:
         if run.members:
             raise RefusedError(f"run {run.name} is a panel's. Give its {len(run.members)} judges, in their order")
         raise RefusedError(f"run {run.name} has another judge policy, and a run has only one")
-    return _RunWork(writer, limits, on_progress).finish(run, judges, None)
+    work = _RunWork(writer, limits, on_progress)
+    if is_shared(writer.read(), run):
+        return work.finish_shared(run, judges[0] if judges else None, close=close)
+    return work.finish(run, judges, None)
 
 
 class _RunWork(NamedTuple):
@@ -87,6 +95,29 @@ class _RunWork(NamedTuple):
             return self._finish_panel(run, judges, items)
         return self._finish_run(run, judges[0] if judges else None, items)
 
+    def finish_shared(self, run: Run, judge: Judge | None, *, close: bool) -> Scored:
+        """Finish the items that no process is scoring, and wait for the others."""
+        with sharing(self.writer, run, self.on_progress) as session:
+            if close:
+                session.bar_new_items()
+            jobs = session.pending_jobs(session.read_pending())
+            stopped, interrupted = None, False
+            if judge is None or isinstance(judge, RecordedJudge):
+                for job in filter(None, jobs):
+                    if job.needs_request:
+                        raise _missing_judge(run)
+                    score_offline(session, [job], None)
+                    session.release([job.trail.seq])
+            else:
+                stopped, interrupted = _score_live(
+                    session, judge, self.limits, jobs, lambda done: session.release(job.trail.seq for job in done)
+                )
+            if close and not interrupted:
+                whole = Session(self.writer, run)
+                if next(whole.unfinished(), None) is None:
+                    whole.close_if_finished()
+        return _scored(self.writer, session, stopped, interrupted=interrupted)
+
     def _finish_run(self, run: Run, judge: Judge | None, items: PlannedItems | None) -> Scored:
         with working_on(self.writer, run, self.on_progress) as session:
             if items:
@@ -98,11 +129,15 @@ class _RunWork(NamedTuple):
                     raise RefusedError(f"run {run.name} gets its items from its panel. Resume {panel.name} instead")
                 if session.log.content(run.opened, RunInput) is None:
                     raise RefusedError(
-                        f"run {run.name} lacks some of its items, and since an erasure it cannot get them"
+                        f"run {run.name} lacks some of its items, and since an erasure it cannot get them. "
+                        f"End it with {_abandon_command(session)}"
                     )
-                raise RefusedError(f"run {run.name} does not have all its items yet. Run its own command again")
+                raise RefusedError(
+                    f"run {run.name} does not have all its items yet. Run its own command again or, if its input is "
+                    f"gone, {_abandon_command(session)}"
+                )
             if judge is None and run.policy and self._needs_its_judge(run, items):
-                raise InputError(f"run {run.name} has items to judge. Name its judge, {run.policy.id}, with --judge")
+                raise _missing_judge(run)
             return _finish(self.writer, session, judge, self.limits)
 
     def _needs_its_judge(self, run: Run, items: PlannedItems | None) -> bool:
@@ -134,6 +169,10 @@ class _RunWork(NamedTuple):
         return Scored(**vars(summary), judge_calls=earlier_calls + member.judge_calls, stopped=stopped)
 
 
+def _missing_judge(run: Run) -> InputError:
+    return InputError(f"run {run.name} has items to judge. Name its judge, {run.policies[0].id}, with --judge")
+
+
 @contextmanager
 def working_on(writer: Writer, run: Run, on_progress: OnProgress | None = None) -> Iterator[Session]:
     refuse_changed_libraries(run)
@@ -151,7 +190,11 @@ def _way_out(session: Session) -> str:
     run = session.run
     if run.opened.data.rescores is None and run.cited_run is not None:  # The panel's first member has them all.
         return f"and `ledger resume {session.log.run(run.panel_run or run.seq).name}` finishes it"
-    return "but it cannot be finished"
+    return f"but it cannot be finished. End it with {_abandon_command(session)}"
+
+
+def _abandon_command(session: Session) -> str:
+    return f"`ledger abandon {session.log.run(session.run.panel_run or session.run.seq).name} --reason TEXT`"
 
 
 def _citing_only_earlier(entry: PlannedItem, run: Run) -> PlannedItem:
@@ -169,13 +212,28 @@ def _finish(writer: Writer, session: Session, judge: Judge | None, limits: Limit
     if judge is None or isinstance(judge, RecordedJudge):
         score_offline(session, session.unfinished(), judge)
     else:
-        from ledger.runs.live import LiveScoring
-
-        scoring = LiveScoring(session, judge, limits)
-        with on_interrupt(scoring.interrupt):
-            scoring.run(session.unfinished())
-        stopped, interrupted = scoring.stopped or scoring.last_failure, scoring.interrupted
+        stopped, interrupted = _score_live(session, judge, limits, session.unfinished())
     session.close_if_finished()
+    return _scored(writer, session, stopped, interrupted=interrupted)
+
+
+def _score_live(
+    session: Session,
+    judge: LiveJudge,
+    limits: Limits,
+    jobs: Iterator[ItemJob | None],
+    on_done: Callable[[list[ItemJob]], None] = lambda _: None,
+) -> tuple[str | None, bool]:
+    """Ask the judge about these items. Return why any was left pending, and whether a signal stopped the work."""
+    from ledger.runs.live import LiveScoring
+
+    scoring = LiveScoring(session, judge, limits, on_done)
+    with on_interrupt(scoring.interrupt):
+        scoring.run(jobs)
+    return scoring.stopped or scoring.last_failure, scoring.interrupted
+
+
+def _scored(writer: Writer, session: Session, stopped: str | None, *, interrupted: bool) -> Scored:
     summary = summarize(writer.read(), session.run)
     scored = Scored(**vars(summary), judge_calls=session.requests, stopped=stopped if summary.pending else None)
     if interrupted:

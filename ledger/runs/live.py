@@ -113,9 +113,13 @@ class LiveScoring:
                 for job in without_calls:
                     self._conclude(commit, job)
                 while self._may_send(len(self._calls) + len(sending)):
-                    sending.append(heapq.heappop(self._retrying)[2] if self._retry_is_due() else self._fresh.popleft())
-                    self._session.request(commit, sending[-1])
-                    self._throttle.sent(sending[-1].latest_seq, time.monotonic())
+                    job = heapq.heappop(self._retrying)[2] if self._retry_is_due() else self._fresh.popleft()
+                    if not self._session.owns(job):
+                        self._done.append(job)
+                        continue
+                    sending.append(job)
+                    self._session.request(commit, job)
+                    self._throttle.sent(job.latest_seq, time.monotonic())
         for job in sending:
             self._calls.send(job)
         done, self._done = self._done, []
@@ -167,6 +171,9 @@ class LiveScoring:
 
     def _record(self, commit: Commit, call: EndedCall) -> None:
         job, result, latency_ms = call
+        if not self._session.owns(job):
+            self._done.append(job)
+            return
         if isinstance(result, Failure) and self._refusals.is_items_fault(job, result):
             result = Answer(result.message, "refusal", usage=result.usage)
         response = job.record_response(commit, result, self._policy, latency_ms)

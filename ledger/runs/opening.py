@@ -39,7 +39,7 @@ def _runs_of_the_same_input(log: ProvedLog, plan: Plan, naming: RunNaming) -> li
 
 def run_to_continue(log: ProvedLog, plan: Plan, naming: RunNaming) -> Run | None:
     """Return the run that this plan resumes or reports, if there is one."""
-    same = _runs_of_the_same_input(log, plan, naming)
+    same = [run for run in _runs_of_the_same_input(log, plan, naming) if run.seq not in log.abandonments]
     unfinished = [run for run in same if log.closing(run) is None]
     if unfinished:
         return unfinished[-1]
@@ -51,7 +51,9 @@ def existing_run(log: ProvedLog, plan: Plan, naming: RunNaming) -> Run | None:
     run = run_to_continue(log, plan, naming)
     if run:
         return run
-    for _ in log.find(RunOpened, where=lambda event: event.data.name == naming.name):
+    for taken in log.find(RunOpened, where=lambda event: event.data.name == naming.name):
+        if taken.seq in log.abandonments:
+            raise RefusedError(f"a run named {naming.name} exists and is abandoned. Choose another --name")
         why = (
             "has finished"
             if _runs_of_the_same_input(log, plan, naming)
@@ -66,7 +68,7 @@ def refuse_changed_libraries(run: Run) -> None:
     for library in run.changed_libraries:
         raise RefusedError(
             f"run {run.name} began with {library.name} {library.version}, and another version could give other scores. "
-            "Install that one to go on, or start anew under another --name"
+            "Install that one to go on, or end it with `ledger abandon` and start anew under another --name"
         )
 
 

@@ -15,7 +15,7 @@ from ledger.files.temporary import reporting_a_full_disk
 from ledger.intake.items import refuse_redacted_fields
 from ledger.reading.overrides import EarlierOverrides
 from ledger.reading.proved import ProvedLog
-from ledger.reading.runs import RunItems, run_statistics
+from ledger.reading.runs import RunItems, refuse_abandoned, run_statistics
 from ledger.runs.item_job import TallyInputs
 from ledger.runs.plan import (
     Judge,
@@ -50,6 +50,7 @@ class Rescore:
         self._engine = _chosen_engine(run, engine, judges)
         self.new_run = under_engine(run, self._engine)
         self.items = RunItems(log, run, to_the_end=True)
+        refuse_abandoned(log, run)
         if not self.items.closed:
             raise RefusedError(
                 f"run {run.name} is still open. Finish it first, with its own command or `ledger resume`"

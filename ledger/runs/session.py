@@ -26,13 +26,13 @@ from ledger.core.statistics import Statistics
 from ledger.core.trail import Reviewed, Trail
 from ledger.errors import StoppedError
 from ledger.reading.proved import ProvedLog
-from ledger.reading.runs import RunItems
+from ledger.reading.runs import RunItems, refuse_abandoned
 from ledger.runs.item_job import ItemJob
 from ledger.runs.plan import PlannedItem, PlannedRubric
 from ledger.writer.commit import Commit
 from ledger.writer.writer import Writer
 
-_HARMLESS = {
+HARMLESS = {
     kind.type
     for kind in (ItemHeld, ScoreContested, ScoreOverridden, ContestRefused, DecisionConfirmed, OverrideDropped)
 }
@@ -52,7 +52,8 @@ class Progress(NamedTuple):
 OnProgress = Callable[[Progress], None]
 
 
-def _responses(items: RunItems) -> Iterator[JudgeResponded | None]:
+def responses(items: RunItems) -> Iterator[JudgeResponded | None]:
+    """Yield the response to each request of these items, or None if it was never answered."""
     for dossier in items:
         yield from (call.response.data if call.response else None for call in dossier.trail.calls)
 
@@ -60,9 +61,13 @@ def _responses(items: RunItems) -> Iterator[JudgeResponded | None]:
 class Session:
     def __init__(self, writer: Writer, run: Run, on_progress: OnProgress | None = None) -> None:
         """Make it while holding the run's claim."""
-        self._writer, self.run, self._on_progress = writer, run, on_progress
+        self._start(writer, run, on_progress)
         self._read()
         self.submitted = len(self._items.seqs)
+
+    def _start(self, writer: Writer, run: Run, on_progress: OnProgress | None) -> None:
+        self._writer, self.run, self._on_progress = writer, run, on_progress
+        self._statistics, self.submitted, self.finished = Statistics(), 0, 0
         self.requests = 0
         """Those that this session made."""
         self.is_stranded = False
@@ -71,6 +76,7 @@ class Session:
     def _read(self) -> None:
         self.log: ProvedLog = self._writer.read()
         self._items = RunItems(self.log, self.run)
+        refuse_abandoned(self.log, self.run)
         self._seen = self.log.size
         self._statistics, self.finished = Statistics(), 0
 
@@ -80,13 +86,13 @@ class Session:
 
     def earlier_responses(self) -> Iterator[JudgeResponded | None]:
         """One for each request that the run had made when this session began; None if it was never answered."""
-        return _responses(self._items)
+        return responses(self._items)
 
     def responses_of_other_members(self) -> Iterator[JudgeResponded | None]:
         """Yield the same for the other live judges of the panel, if the run is a member of one."""
         for member in map(self.log.run, self.run.opened.data.panel):
             if member.seq != self.run.seq and not member.recorded:
-                yield from _responses(RunItems(self.log, member))
+                yield from responses(RunItems(self.log, member))
 
     @contextmanager
     def commit(self, recheck: Callable[[Commit], None] | None = None) -> Iterator[Commit]:
@@ -97,19 +103,19 @@ class Session:
         """
 
         def check_again(commit: Commit) -> None:
-            self._refuse_other_writers(commit)
+            self._check_other_writers(commit)
             if recheck:
                 recheck(commit)
 
         with self._writer.commit(recheck=check_again) as commit:
-            self._refuse_other_writers(commit)
+            self._check_other_writers(commit)
             yield commit
         self._seen = commit.next_seq
 
-    def _refuse_other_writers(self, commit: Commit) -> None:
+    def _check_other_writers(self, commit: Commit) -> None:
         if commit.start > self._seen:
             for seq, name, run, _, _ in commit.log.scan(self._seen):
-                if run == self.run.seq and name not in _HARMLESS:
+                if run == self.run.seq and name not in HARMLESS:
                     raise StoppedError(f"another process wrote to run {self.run.name}, at event {seq}")
 
     def submit(self, entries: Iterable[PlannedItem], rubrics: Mapping[str, PlannedRubric], as_of: int) -> list[int]:
@@ -185,6 +191,10 @@ class Session:
     def jobs_for(self, items: Iterable[int], log: ProvedLog | None = None) -> Iterator[ItemJob]:
         return map(ItemJob, (log or self.log).dossiers(items))
 
+    def owns(self, job: ItemJob) -> bool:
+        """Tell whether this session may still write to an item. Only one of a shared run can lose some of them."""
+        return True
+
     def request(self, commit: Commit, job: ItemJob) -> None:
         job.record_request(commit)
         self.requests += 1
@@ -215,10 +225,13 @@ class Session:
         self._statistics.add(trail, reviewed)
         self.finished += 1
 
+    def _renew_claims(self) -> None:
+        self._writer.claims.renew()
+
     def _report(self, progress: Progress) -> None:
         # A run reports after each commit and while it waits for the judge, so a lost claim is soon taken again. If
         # another process has it by then, whichever of the two commits first goes on, and the other stops.
-        self._writer.claims.renew()
+        self._renew_claims()
         panel = self.run.opened.data.panel
         if self.run.is_member:
             progress = progress._replace(member=f"{panel.index(self.run.seq) + 1} of {len(panel)}")

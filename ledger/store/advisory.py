@@ -13,6 +13,10 @@ from ledger.store.address import Address
 from ledger.store.database import Database
 
 
+def _key(number: int) -> str:
+    return f"hashtextextended('scoreledger ' || current_schema(), {number:d})"
+
+
 class AdvisoryLocks:
     """Locks that are named by a number, within one ledger's schema."""
 
@@ -47,11 +51,65 @@ class AdvisoryLocks:
         if self._database is None:
             self._database = Database(self._address)
             self._database.begin_long_transaction()
-        key = f"hashtextextended('scoreledger ' || current_schema(), {number:d})"
-        return bool(self._database.execute(f"SELECT pg_try_advisory_xact_lock({key})").scalar())
+        return bool(self._database.execute(f"SELECT pg_try_advisory_xact_lock({_key(number)})").scalar())
 
     def _disconnect(self) -> None:
         if self._database:
             self._database.roll_back()
             self._database.close()
             self._database = None
+
+
+class AdvisoryClaims:
+    """Locks that can be released one by one, which a transaction's cannot.
+
+    They are the session's. The open transaction keeps a pooler from passing that session on while any is held.
+    """
+
+    def __init__(self, address: Address | None) -> None:
+        self._address = address
+        self._numbers: set[int] = set()
+        self._database: Database | None = None
+
+    def take(self, number: int) -> bool:
+        """Take a lock, or return False at once if someone else holds it."""
+        if number in self._numbers:
+            return True
+        if not self._call(f"pg_try_advisory_lock({_key(number)})"):
+            return False
+        self._numbers.add(number)
+        return True
+
+    def release(self, number: int) -> None:
+        """Release a lock, if it is held."""
+        if number in self._numbers:
+            self._numbers.remove(number)
+            with suppress(StorageError):  # It went with the connection.
+                self._call(f"pg_advisory_unlock({_key(number)})")
+
+    def renew(self) -> None:
+        """Take the locks again if they went with their connection. If that cannot be done yet, the next call tries."""
+        if self._numbers:
+            with suppress(StorageError):
+                self._call("true")
+
+    def close(self) -> None:
+        """Release every lock, and disconnect."""
+        if self._database:
+            with suppress(StorageError):
+                self._database.execute("SELECT pg_advisory_unlock_all()")
+                self._database.roll_back()
+            self._database.close()
+            self._database = None
+
+    def _call(self, function: str) -> bool:
+        """Evaluate an SQL function, on a new connection if there is none or it turns out to be lost."""
+        if self._database:
+            with suppress(StorageError):
+                return bool(self._database.execute(f"SELECT {function}").scalar())
+            self.close()
+        self._database = Database(self._address)
+        self._database.begin_long_transaction()
+        for number in self._numbers:
+            self._database.execute(f"SELECT pg_try_advisory_lock({_key(number)})")
+        return bool(self._database.execute(f"SELECT {function}").scalar())

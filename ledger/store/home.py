@@ -261,9 +261,9 @@ class Home:
 
     def check_writable(self) -> None:
         """Raises the error that `advance` would, as far as that can be known beforehand."""
-        with self.lock("pins"), self._reporting():
+        with self.lock("pins"), self.reporting():
             for folder in ("origins", "places", "locations"):
-                with tempfile.TemporaryFile(dir=self._made(folder), prefix=".") as file:
+                with tempfile.TemporaryFile(dir=self.made(folder), prefix=".") as file:
                     file.write(b"A byte needs a block of the disk.")
 
     def accepted_forks(self) -> set[str]:
@@ -308,16 +308,13 @@ class Home:
                 path.unlink()
 
     @contextmanager
-    def lock(self, name: str, *, if_taken: LedgerError | None = None) -> Iterator[None]:
-        """Waits for the lock, or raises `if_taken`. A lock ends with its process, however that ends."""
-        from filelock import FileLock, Timeout
+    def lock(self, name: str) -> Iterator[None]:
+        """Wait for a lock. It ends with its process, however that ends."""
+        from filelock import FileLock
 
         with ExitStack() as held:
-            with self._reporting():
-                try:
-                    held.enter_context(FileLock(self._made("locks") / _file_name(name), blocking=not if_taken))
-                except Timeout as error:
-                    raise if_taken or error from None
+            with self.reporting():
+                held.enter_context(FileLock(self.made("locks") / _file_name(name)))
             yield
 
     def _read(self, path: Path, parse: Callable[[str], T]) -> T | None:
@@ -332,15 +329,16 @@ class Home:
         paths = sorted(path for path in (self.folder / folder).glob(pattern) if not path.name.startswith("."))
         return [value for path in paths if (value := self._read(path, parse)) is not None]
 
-    def _made(self, name: str) -> Path:
+    def made(self, name: str) -> Path:
+        """Return a subfolder, which is made if it is missing."""
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         (folder := self.folder / name).mkdir(mode=0o700, exist_ok=True)
         return folder
 
     def _write(self, folder: str, name: str, text: str) -> None:
         """Whole or not at all, and with mode 0600 from the start."""
-        with self._reporting(), ExitStack() as cleanup:
-            parent = self._made(folder)
+        with self.reporting(), ExitStack() as cleanup:
+            parent = self.made(folder)
             with tempfile.NamedTemporaryFile(dir=parent, prefix=".", delete=False) as file:
                 cleanup.callback(Path(file.name).unlink, missing_ok=True)
                 file.write(text.encode(errors="surrogateescape"))  # A path need not be UTF-8.
@@ -353,8 +351,60 @@ class Home:
                 os.close(descriptor)
 
     @contextmanager
-    def _reporting(self) -> Iterator[None]:
+    def reporting(self) -> Iterator[None]:
+        """Turn an OSError into a StorageError that names the home."""
         try:
             yield
         except OSError as error:
             raise StorageError(f"cannot write to the home folder {self.folder}: {error.strerror}") from None
+
+
+class HomeClaims:
+    """Claims on a SQLite ledger's runs and items, each by a number. They are files in the home while they last."""
+
+    def __init__(self, home: Home, location: str) -> None:
+        from ledger.store.file_locks import FileClaims
+
+        self._home, self._location = home, location
+        self._numbers: set[int] = set()
+        with home.reporting():
+            self._files = FileClaims(home.made("claims"))
+
+    @contextmanager
+    def hold(self, number: int, *, if_taken: LedgerError) -> Iterator[None]:
+        """Take a claim for the block, or raise `if_taken`."""
+        if not self.take(number):
+            raise if_taken
+        try:
+            yield
+        finally:
+            self.close()
+
+    def take(self, number: int) -> bool:
+        """Take a claim, or return False at once if someone else holds it."""
+        if number in self._numbers:
+            return True
+        with self._home.reporting():
+            if not self._files.take(self._name(number)):
+                return False
+        self._numbers.add(number)
+        return True
+
+    def release(self, number: int) -> None:
+        """End a claim, if it is held."""
+        if number in self._numbers:
+            self._numbers.remove(number)
+            with suppress(OSError):  # What was committed stands, and a file that stays behind does no harm.
+                self._files.release(self._name(number))
+
+    def renew(self) -> None:
+        """A file's lock cannot be lost, so there is nothing to do."""
+
+    def close(self) -> None:
+        """End every claim, and remove the files that killed processes left."""
+        for number in list(self._numbers):
+            self.release(number)
+        self._files.remove_unheld()
+
+    def _name(self, number: int) -> str:
+        return _file_name(f"{self._location} {number}")

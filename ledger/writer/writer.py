@@ -30,7 +30,7 @@ from ledger.errors import RefusedError, StoppedError, StorageError
 from ledger.reading.proved import ProvedLog
 from ledger.store.advisory import AdvisoryLocks
 from ledger.store.database import MOST_TRIES, ConnectionLostError, Database
-from ledger.store.home import KEY_VARIABLE, Home, new_key
+from ledger.store.home import KEY_VARIABLE, Home, HomeClaims, new_key
 from ledger.store.schema import create_tables, holds_ledger, upgrade_tables
 from ledger.store.stored_log import DatabaseStore
 from ledger.writer.commit import Commit, LogEnd
@@ -237,7 +237,7 @@ def claim(writer: Writer, run: int, name: str) -> Iterator[None]:
     """
     busy = RefusedError(f"another process is working on run {name}. Let it finish, or stop it and try again")
     if writer.store.database.is_sqlite:
-        lock = writer.home.lock(f"{writer.store.location} {run}", if_taken=busy)
+        lock = HomeClaims(writer.home, writer.store.location).hold(run, if_taken=busy)
     else:
         lock = writer.claims.hold(run, if_taken=busy)
     with lock:

@@ -85,6 +85,8 @@ class Everything:
         ledger.refuse("first", item, reason=m("refusal"))
         ledger.override("first", item, score=70.5, reason=m("override"))
         ledger.drop_overrides("run-3", reason=m("drop"))
+        ledger.open_run("stopped", samples.rubric(id="live"), named_judge(print, model="made-up", version="1"))
+        ledger.abandon("stopped", reason=m("abandonment"))
         ledger.review_rubrics("answers", note=m("review"))
         ledger.set_retention(least_days=1, reason=m("retention"))
         ledger.release_hold(ledger.add_hold(subject=subject, reason=m("hold")).hold, reason=m("release"))

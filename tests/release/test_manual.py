@@ -24,6 +24,7 @@ RUN = {
     "docs/engine.md": {"scoring/test_guide.py": {"text": 12, "yaml": 1, "console": 1}},
     "docs/format.md": {"events/test_format_page.py": {"jsonl": 1, "text": 1}},
     "docs/governance.md": {"release/test_docs.py": {"sh": 10}},
+    "docs/guides/score-live-traffic.md": {"runs/test_shared.py": {"python": 2, "sh": 2, "text": 1}},
     "docs/items.md": {"release/test_docs.py": {"json": 2, "csv": 1}},
     "docs/judge-quality.md": {"quality/test_guides.py": {"sh": 6, "csv": 1}},
     "docs/judges.md": {"release/test_docs.py": {"yaml": 1, "json": 1, "python": 1}},

@@ -9,7 +9,7 @@ import click
 
 from ledger_cli import terminal
 from ledger_cli.exits import Exit
-from ledger_cli.options import history_options, options, spread_options, table_options, witness_options
+from ledger_cli.options import history_options, options, reason_option, spread_options, table_options, witness_options
 from ledger_cli.progress import progress
 from ledger_cli.show import dry_runs, junit, runs
 from ledger_cli.show.gate import show as show_gate
@@ -107,6 +107,8 @@ def _run(
     if result.stopped:
         terminal.note(f"Stopped: {result.stopped}", fg="yellow")
         terminal.note("The run stays open. The same input and judge resume it, and pay only for what is left.")
+    elif not result.closed:
+        terminal.note(f"The run stays open for more items. `ledger close {result.run}` closes it.")
     if isinstance(result, Gated):
         if not settings.json:
             show_gate(result.gate)
@@ -151,6 +153,30 @@ def score(settings: Settings, junit_file: Path | None, **given: Any) -> Exit:
 def resume(settings: Settings, **given: Any) -> Exit:
     """Finish an open run from the items that the ledger holds."""
     return _run(settings, lambda on_progress: settings.ledger.resume(**given, on_progress=on_progress))
+
+
+@click.command()
+@click.argument("run")
+@_judge_options
+@verb
+def close(settings: Settings, **given: Any) -> Exit:
+    """Close a run that a service adds to.
+
+    It refuses new items, waits for those in flight, and finishes any that are pending. Only those need --judge.
+    """
+    return _run(settings, lambda on_progress: settings.ledger.close(**given, on_progress=on_progress))
+
+
+@click.command()
+@click.argument("run")
+@reason_option
+@verb
+def abandon(settings: Settings, run: str, reason: str) -> None:
+    """End a run that can never finish.
+
+    It stays visible, takes no more items or requests, and fails any gate. This cannot be undone.
+    """
+    settings.show(settings.ledger.abandon(run, reason=reason), runs.abandoned)
 
 
 @click.command()

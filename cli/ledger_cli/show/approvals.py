@@ -52,6 +52,8 @@ def history(result: ApprovalStatus) -> Iterator[str]:
     for run in result.earlier_runs:
         erased = f"; {counted(run.erased, 'erased item')} could not be compared" if run.erased else ""
         unfinished = "" if run.closed else ", still open"
+        if run.abandoned:
+            unfinished = ", abandoned"
         yield f"Earlier run {run.run} ({run.opened_at[:10]}{unfinished}) has {run.shared:,} of these items{erased}."
     for other in result.other_approvals:
         yield f"Other approval {other.approval} of {other.benchmark} ({other.at[:10]}), {_by(other)}: {other.options}"

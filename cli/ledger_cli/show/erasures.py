@@ -94,7 +94,8 @@ def erasure(result: Erasure) -> None:
         )
     for run in result.stranded_runs:
         outlook = (
-            "It can never be finished now, and stays open. Its own command makes a new run, which needs another name."
+            f"It can never be finished now, so end it with `ledger abandon {run} --reason TEXT`. "
+            "Its own command makes a new run, which needs another name."
             if result.erased
             else "After this erasure it could never be finished. To keep it, first run its own command again."
         )

@@ -117,6 +117,8 @@ def describe(check: GateCheck, result: GateResult) -> str:
         case "approved":
             assert result.approval
             return approvals.status(result.approval)
+        case "abandoned":
+            return "the run is abandoned"
         case "closed":
             return "the run does not have all its items yet, or has none"
         case "overrides":

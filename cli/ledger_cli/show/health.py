@@ -29,6 +29,8 @@ def show(result: Health) -> None:
         paragraph(f"Not in use, so left out: {counted(idle, 'lineage')}. `ledger health RUN` shows a run's own.")
     if result.open_runs:
         paragraph(f"Still open, so left out: {', '.join(result.open_runs)}.")
+    if result.abandoned_runs:
+        paragraph(f"Abandoned, so left out: {', '.join(result.abandoned_runs)}.")
     if result.ok:
         line(f"No alarm. {result.coverage}", fg="green" if result.is_complete else "yellow", bold=True)
         return

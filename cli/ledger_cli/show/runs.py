@@ -135,9 +135,15 @@ def runs(summaries: Iterable[Summary]) -> None:
     table(("run", "opened (UTC)", *_COUNT_COLUMNS, "lineage", "judge", "notes"), rows, right=range(2, 7))
 
 
+def abandoned(run: Summary) -> None:
+    paragraph(f"Run {run.run} is abandoned, with {run.scored:,} of {counted(run.total, 'item')} scored.")
+    paragraph("It stays in the ledger, and fails any gate.")
+
+
 def _remarks(run: Summary) -> str:
     remarks = {
-        "open": run.closed is False,
+        "open": run.closed is False and not run.abandoned,
+        "ABANDONED": run.abandoned,
         f"panel of {', '.join(run.members)}": run.members,
         f"member of {run.member_of}": run.member_of,
         f"{run.split:,} split": run.split,

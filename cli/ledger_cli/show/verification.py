@@ -40,6 +40,7 @@ def show(result: Verification) -> None:
         "scores from recorded replies, whose calls the ledger did not see": counts.recorded,
         "outcomes overridden by a person": counts.overridden,
         "runs still open": counts.open_runs,
+        "runs abandoned": counts.abandoned_runs,
         "requests never answered": counts.unanswered_requests,
         "runs that repeat an earlier run's input": counts.repeated_runs,
     }

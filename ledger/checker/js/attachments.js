@@ -3,7 +3,7 @@
 const ATTACHED_TYPES = new Set(
   `ledger.forked rubric.registered policy.registered rubric.reviewed run.opened run.closed judge.calibrated
   judge.responded score.contested score.overridden contest.refused override.dropped hold.placed hold.released
-  retention.set timestamp.recorded decision.voided`.split(/\s+/),
+  retention.set timestamp.recorded decision.voided run.abandoned`.split(/\s+/),
 );
 /** A partial bundle may have these events without their attachments. */
 const WITHHELD_TYPES = new Set(["run.opened", "judge.calibrated", "ledger.forked", "decision.voided"]);

@@ -1,7 +1,10 @@
 // The check `authority`: the roster, personal signatures, and which of an item's decisions stand.
 
 const ITEM_DECISIONS = ["score.overridden", "contest.refused", "decision.confirmed"];
-const REVIEWER_DECISIONS = [...ITEM_DECISIONS, "override.dropped", "judge.calibrated", "benchmark.approved"];
+const REVIEWER_DECISIONS = [
+  ...ITEM_DECISIONS,
+  ...["override.dropped", "run.abandoned", "judge.calibrated", "benchmark.approved"],
+];
 const ROSTER_DECISIONS = ["person.added", "person.removed", "reviewers.required", "decision.voided"];
 const ADMIN_DECISIONS = [
   ...ROSTER_DECISIONS,

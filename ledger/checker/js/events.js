@@ -7,7 +7,8 @@ const KNOWN_TYPES = new Set(
   checks.evaluated gate.decided score.finalized score.withheld score.contested score.overridden contest.refused
   override.dropped hold.placed item.held hold.released retention.set erasure.opened item.erased attachment.erased
   export.created timestamp.recorded person.added person.removed reviewers.required roster.reset decision.signed
-  decision.confirmed decision.voided witness.added witness.removed benchmark.approved item.rated`.split(/\s+/),
+  decision.confirmed decision.voided witness.added witness.removed benchmark.approved item.rated
+  run.abandoned`.split(/\s+/),
 );
 
 /** The types of which it knows version 2 as well, with what the added fields hold in version 1. */

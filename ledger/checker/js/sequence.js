@@ -152,6 +152,20 @@ function wholeRuns({ log, seal, items }) {
     }));
 }
 
+/** Check that nothing follows a run's abandonment. Call it after `authority`, since only an authorised one counts. */
+function checkAbandonments({ log }) {
+  const abandoned = new Set();
+  const barred = ["item.submitted", "judge.requested", "run.closed", "run.abandoned"];
+  const closed = new Set(log.ofType("run.closed").map((event) => event.run));
+  for (const event of log.events.filter((each) => barred.includes(each.type) && !each.isUnauthorised)) {
+    ensure(!abandoned.has(event.run), `Event ${event.seq} comes after its run was abandoned.`);
+    if (event.type !== "run.abandoned") continue;
+    log.cited(event, event.run, "run.opened");
+    ensure(!closed.has(event.run), `The run ${event.run} is both closed and abandoned.`);
+    abandoned.add(event.run);
+  }
+}
+
 function checkExportCounts({ seal, items }) {
   const selected = [...items.values()].filter((item) => item.isSelected);
   const events = selected.flatMap((item) => item.events).filter((event) => event.type !== "item.held");

@@ -56,6 +56,7 @@ async function verifyBundle(files, { key, adminKey, acceptedForks }) {
   });
   if (!isInOrder) return report;
   await report.run("authority", () => checkAuthority(bundle, adminKey, acceptedForks, report));
+  await report.run("sequence", () => checkAbandonments(bundle));
   await report.run("recompute", () => recompute(bundle, report));
   await report.run("projections", () => checkTables(bundle));
 

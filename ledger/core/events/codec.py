@@ -35,6 +35,7 @@ EVENT_TYPES: dict[tuple[str, int], type[Data]] = {
     ("run.opened", 1): runs.RunOpenedV1,
     ("run.opened", 2): runs.RunOpened,
     ("run.closed", 1): runs.RunClosed,
+    ("run.abandoned", 1): runs.RunAbandoned,
     ("item.submitted", 1): items.ItemSubmittedV1,
     ("item.submitted", 2): items.ItemSubmitted,
     ("judge.requested", 1): items.JudgeRequested,

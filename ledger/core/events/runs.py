@@ -126,3 +126,11 @@ class RunClosed(Attached):
     belongs_to = "run"
 
     totals: Totals
+
+
+class RunAbandoned(Attached):
+    """A person ends a run that cannot finish. It gets no more items or requests. The reason is attached."""
+
+    type = "run.abandoned"
+    needs = "reviewer"
+    belongs_to = "run"

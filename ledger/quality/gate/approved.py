@@ -29,6 +29,7 @@ class EarlierRun(Result):
     run: str
     opened_at: str
     closed: bool
+    abandoned: bool
     shared: int = Field(description="How many of the gated run's items it has.")
     erased: int = Field(description="Items of either run that could not be compared, since they are erased.")
     counts: bool = Field(description="Whether it was scored in the approved way, after the approval.")
@@ -119,6 +120,7 @@ def _earlier_runs(log: ProvedLog, run: Run, approval: Approval | None) -> list[E
                     run=whole.name,
                     opened_at=whole.opened.at,
                     closed=log.closing(whole) is not None,
+                    abandoned=whole.seq in log.abandonments,
                     shared=sum(own[text] for text in shared[seq]),
                     erased=erased,
                     counts=counts,

@@ -30,6 +30,8 @@ def check_baseline(
 
 def baseline_run(log: ProvedLog, name: str, lineage: str, engine: str) -> Run:
     run = run_named(log, name)
+    if run.seq in log.abandonments:
+        raise RefusedError(f"the baseline {run.name} is abandoned. Compare with a run that has finished")
     if engine == newest_version() and run.opened.data.engine != engine:
         raise RefusedError(
             f"the baseline {run.name} was scored by engine {run.opened.data.engine}. Re-score it with no judge call, "

@@ -10,7 +10,7 @@ from ledger.quality.thresholds import allowance, correlation, share, threshold
 from ledger.reading.calibration import STANDARD
 
 Condition = Literal[
-    "missing", "mean", "pass_rate", "drop", "closed", "calibrated", "overrides", "judge_model", "approved"
+    "missing", "mean", "pass_rate", "drop", "closed", "abandoned", "calibrated", "overrides", "judge_model", "approved"
 ]
 
 

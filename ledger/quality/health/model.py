@@ -82,6 +82,7 @@ class Health(Result):
     checks: list[MonitorCheck]
     lineages: list[LineageHealth] = Field(description="By their latest run, oldest first.")
     open_runs: list[str] = Field(description="They have no statistics yet, and are left out.")
+    abandoned_runs: list[str] = Field([], description="They never will have, and are left out too.")
 
     @property
     def coverage(self) -> str:

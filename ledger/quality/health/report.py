@@ -53,10 +53,15 @@ def health(log: ProvedLog, name: str | None, review_days: int) -> Health:
     rubric_alarms = list(rubric_monitors.alarms(ids, reviewed, now, review_days))
     alarms += rubric_alarms
     checks += rubric_monitors.checks(ids, rubric_alarms, review_days)
-    open_runs = [
-        run.name for run in runs if run.seq not in closed_runs and (only is None or run.opened.data.lineage in only)
-    ]
-    return Health(ok=not alarms, alarms=alarms, checks=checks, lineages=reports, open_runs=open_runs)
+    left_out = [run for run in runs if run.seq not in closed_runs and (only is None or run.opened.data.lineage in only)]
+    return Health(
+        ok=not alarms,
+        alarms=alarms,
+        checks=checks,
+        lineages=reports,
+        open_runs=[run.name for run in left_out if run.seq not in log.abandonments],
+        abandoned_runs=[run.name for run in left_out if run.seq in log.abandonments],
+    )
 
 
 def _lineages_of(run: Run) -> set[str]:

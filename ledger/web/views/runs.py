@@ -57,6 +57,7 @@ class RunHeading(Result):
     opened_at: str
     actor: str
     closed: bool | None = Field(description="Null in a subject's bundle, which does not say.")
+    abandoned: bool
     items: int | None = Field(description="How many it announced; null if they arrive one by one.")
     rescores: int | None = Field(description="The run whose items it scores again, unless a bundle leaves that out.")
     members: list[RunLink] = Field(description="For a panel, its members' runs.")
@@ -72,6 +73,7 @@ class RunHeading(Result):
             opened_at=run.opened.at,
             actor=run.opened.actor,
             closed=None if log.scope.kind == "subject" else log.closing(run) is not None,
+            abandoned=run.seq in log.abandonments,
             items=run.opened.data.items,
             rescores=rescores if rescores is None or log.scope.has_run(rescores) else None,
             members=_links(log, (member.seq for member in run.members)),

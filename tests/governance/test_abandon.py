@@ -28,7 +28,7 @@ def faults(ledger):
     return [(fault.check, fault.message) for fault in ledger.verify().faults]
 
 
-def test_an_abandoned_run_is_marked_everywhere_and_fails_any_gate(location, ledger):
+def test_an_abandoned_run_is_marked_everywhere_and_fails_any_gate(ledger):
     cut_off(ledger, name="lost")
     assert "lost is abandoned, with 0 of 2 items scored" in cli("abandon", "lost", "--reason", WHY).out
     score(ledger, [80, 90], ITEMS, name="next")

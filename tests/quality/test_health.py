@@ -204,7 +204,7 @@ def test_no_item_is_read_and_an_erasure_changes_no_figure(ledger, monkeypatch):
 def test_an_empty_ledger_is_healthy():
     cli("init")
     found = cli("health", "--check", "--json").json
-    assert found == {"ok": True, "alarms": [], "checks": [], "lineages": [], "open_runs": []}
+    assert found == {"ok": True, "alarms": [], "checks": [], "lineages": [], "open_runs": [], "abandoned_runs": []}
 
 
 def test_the_translators_reviews_raise_no_alarm_from_one_system_to_the_next(ledger):

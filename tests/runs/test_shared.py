@@ -175,7 +175,20 @@ def test_an_erasure_and_an_appeal_go_through_while_items_are_in_flight(location,
     assert (closed.closed, closed.scored, closed.unscored, closed.overridden) == (True, 2, 1, 1)
 
 
-def test_abandoning_stops_a_service(location, ledger):
+def test_adding_goes_on_after_postgresql_drops_every_connection(postgres):
+    name, held = postgres.new_database(), Held()
+    ledger = Ledger(postgres.url(name))
+    run = ledger.open_run("live", rubric(), judge(held))
+    with ThreadPoolExecutor() as threads:
+        adding = threads.submit(run.add, item(0))
+        assert held.asked.wait(30)
+        postgres.admin(f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '{name}'")
+        held.go.set()
+        assert (adding.result().final, run.add(item(1)).final) == (80, 80)
+    assert (run.close().scored, calls(), ledger.verify().ok) == (2, 2, True)
+
+
+def test_abandoning_stops_a_service(ledger):
     held = Held()
     run = ledger.open_run("live", rubric(), judge(held))
     with ThreadPoolExecutor() as threads:
@@ -238,7 +251,7 @@ def test_what_does_not_fit_the_run_is_refused(ledger):
     assert (run.close().total, calls()) == (2, 2)
 
 
-def take_turns(ledger, number):
+def take_turns(ledger):
     """Resume a run over and over, and return whether another process was ever at work on it at the same time."""
     overlapped = False
 
@@ -263,7 +276,7 @@ def test_a_lock_file_goes_with_its_claim_and_never_lets_two_in(ledger):
     with pytest.raises(InterruptedError):
         ledger.score([item(0)], rubric(), judge(), name="cut-off", on_progress=stop)
     with ProcessPoolExecutor(3, FORK) as pool:
-        assert list(pool.map(take_turns, [ledger] * 3, range(3))) == [False] * 3
+        assert list(pool.map(take_turns, [ledger] * 3)) == [False] * 3
     assert claim_files(ledger) == set()
 
 

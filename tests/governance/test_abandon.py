@@ -10,6 +10,7 @@ from tests.support import engine_2
 from tests.support.forger import Draft, Forger
 from tests.support.samples import item, panel, rubric, score
 from tests.support.shell import cli
+from tests.web.viewing import text_of, viewing
 
 ITEMS = [item(number, subject=f"person-{number}") for number in range(2)]
 WHY = "Its replies are lost."
@@ -38,6 +39,9 @@ def test_an_abandoned_run_is_marked_everywhere_and_fails_any_gate(ledger):
     assert "the run is abandoned" in cli("gate", "lost", "--max-missing", "100%", expect=1).out
     with pytest.raises(RefusedError, match="the baseline lost is abandoned"):
         ledger.gate("next", baseline="lost")
+    with viewing(ledger) as client:
+        for page in ("/runs", f"/runs/{ledger.summary('lost').seq}"):
+            assert "abandoned" in text_of(client.get(page))
     ledger.export("run.zip", run="lost")
     for each in (ledger, Ledger("run.zip")):
         assert each.verify().ok

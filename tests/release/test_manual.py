@@ -25,6 +25,7 @@ RUN = {
     "docs/guides/audit-a-bundle.md": {"exports/test_guide.py": {"sh": 7, "text": 4}},
     "docs/guides/gate-a-release.md": {"quality/test_guides.py": {"sh": 5, "sh exit=1": 1, "text": 2, "yaml": 1}},
     "docs/guides/run-a-fair-selection.md": {"exports/test_guide.py": {"sh": 7, "text": 4, "python": 1}},
+    "docs/guides/score-live-traffic.md": {"runs/test_shared.py": {"python": 2, "sh": 2, "text": 1}},
     "docs/items.md": {"release/test_docs.py": {"json": 2, "csv": 1}},
     "docs/judge-quality.md": {"quality/test_guides.py": {"sh": 4, "csv": 1}},
     "docs/judges.md": {

@@ -18,24 +18,47 @@ def opened(version, name):
     return Ledger(shutil.copy(folder / name, "."), keys=[str(folder / "key.txt")])
 
 
+def forks(version):
+    """Those that reset the roster, and so must be accepted."""
+    return [path.read_text().strip() for path in (FOLDER / f"format-{version}").glob("forks.txt")]
+
+
 @pytest.mark.parametrize("name", ["ledger.sqlite", "bundle.zip"])
 @pytest.mark.parametrize("version", RELEASED)
 def test_it_verifies_replays_and_gives_its_scores(version, name):
     ledger, finals = opened(version, name), json.loads((FOLDER / f"format-{version}" / "finals.json").read_text())
-    result = ledger.verify()
+    result = ledger.verify(accept_forks=forks(version))
     assert (result.faults, result.unverified, result.ok) == ([], [], True)
     assert [run.run for run in ledger.runs()] == list(finals)
     for run, items in finals.items():
         assert {item: ledger.explain(run, item).final for item in items} == items
         replay = ledger.replay(run)
-        assert (replay.replayed, replay.mismatches) == (len(items), 0)
+        pending = ledger.summary(run).pending
+        assert (replay.replayed, replay.mismatches) == (len(items) - pending, 0)
 
 
 @pytest.mark.parametrize("name", ["ledger.sqlite", "bundle.zip"])
-def test_it_holds_every_type_of_event_of_its_release(name):
-    stored = {json.loads(body)["type"] for body in opened(RELEASED[-1], name).events()}
-    assert stored <= {name for name, _ in EVENT_TYPES}
-    assert len(stored) == 30
+def test_together_they_hold_every_version_of_every_event(name):
+    events = [json.loads(body) for version in RELEASED for body in opened(version, name).events()]
+    assert {(event["type"], event["v"]) for event in events} == set(EVENT_TYPES)
+
+
+@pytest.mark.parametrize("name", ["ledger.sqlite", "bundle.zip", "run.zip"])
+def test_a_passkeys_override_and_a_queues_calibration_stand(name):
+    ledger = opened(2, name)
+    assert ledger.verify(accept_forks=forks(2)).ok
+    assert [(each.effective_final, each.override.signed_by) for each in ledger.scores("round") if each.override] == [
+        (95, ["rex"])
+    ]
+    assert (ledger.calibration("round").passed, ledger.calibration("round").bias) == (True, -2)
+
+
+def test_a_subjects_bundle_has_its_confirmed_refusal_and_its_cosignature():
+    ledger = opened(2, "subject.zip")
+    result = ledger.verify(accept_forks=forks(2))
+    assert (result.ok, len(result.cosignatures)) == (True, 1)
+    decisions = [(each.kind, each.state) for each in ledger.decisions()]
+    assert decisions == [("appeal", "counts"), ("override", "lapsed"), ("refusal", "counts")]
 
 
 @pytest.mark.parametrize("how", ["by its own command", "by its name"])

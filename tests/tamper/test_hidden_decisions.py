@@ -9,7 +9,7 @@ import pytest
 from ledger import Ledger
 from ledger.core.events.codec import EVENT_TYPES
 from ledger.core.index import INDEXED_TYPES, INTERVAL
-from tests.quality.making import anchors
+from tests.quality.making import anchors, live
 from tests.support.databases import drop_guards, sql
 from tests.support.forger import Forger
 from tests.support.passkey import SoftPasskey
@@ -33,6 +33,7 @@ READING = [
     ("explain", "again", "item-0"),
     ("scores", "again"),
     ("gate", "again", "--min-mean", 1),
+    ("gate", "stopped", "--min-mean", 1),
     ("diff", "old", "again"),
     ("health",),
     ("hold", "list"),
@@ -100,6 +101,8 @@ def one_of_each_decision(ledger):
     ledger.remove_person("rex")
     ledger.add_person("ray", (passkey := SoftPasskey()).text, role="rater")
     passkey.rate(ledger, "ray", ledger.rating_queue("old", n=12).seq, ledger.explain("old", "item-0").seq, 5)
+    live(ledger, [80, RuntimeError("down")], name="stopped", retries=0)
+    ledger.abandon("stopped", reason="The judge was retired.")
     pad(ledger, "last", 200)
 
 
@@ -114,7 +117,7 @@ def test_each_decision_left_out_of_the_indexes(ledger):
         "item.erased",
     }
     decisions = {event.type: event for event in Forger("ledger.db").find(*kinds)}
-    assert len(decisions) == 16
+    assert len(decisions) == 17
     for event in decisions.values():
         shutil.copy("honest.db", "ledger.db")
         for index in ("events_by_type", "events_by_item", "events_by_later_type"):

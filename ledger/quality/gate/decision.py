@@ -109,7 +109,7 @@ def _apply_conditions(log: ProvedLog, run: Run, gate: Gate) -> GateResult:
 
     models = _with_baselines(tally, earlier)
     checks = [check for name, model, before in models for check in _checks(gate, name, model, before)]
-    if run.seq in log.abandonments:  # The tally has read the log from the run's opening on, so no index hides it.
+    if run.seq in log.abandonments:
         checks.append(GateCheck(condition="abandoned", passed=False))
     elif not tally.has_all_items:
         checks.append(GateCheck(condition="closed", passed=False))

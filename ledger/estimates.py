@@ -10,7 +10,7 @@ These figures inform, and are computed in floats. No score depends on them.
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from math import cbrt, comb, fsum, sqrt
-from statistics import fmean, stdev
+from statistics import NormalDist, fmean, stdev
 from typing import NamedTuple, TypeVar
 
 T = TypeVar("T")
@@ -57,9 +57,25 @@ def grouped(keyed: Iterable[tuple[Hashable, T]]) -> list[list[T]]:
 
 
 def t_quantile(degrees: float, probability: float) -> float:
-    from scipy.special import stdtrit
+    """Return a quantile of Student's t.
 
-    return float(stdtrit(degrees, probability))
+    Every scored run ends with its mean's interval, and SciPy takes a third of a second to import. So where such an
+    interval is shown, this is Fisher's series in 1 / degrees, which is right to eight digits at the 95% level.
+    """
+    if degrees < LEAST_CLUSTERS - 1:
+        from scipy.special import stdtrit
+
+        return float(stdtrit(degrees, probability))
+    z = NormalDist().inv_cdf(probability)
+    terms = (
+        z,
+        (z**3 + z) / 4,
+        (5 * z**5 + 16 * z**3 + 3 * z) / 96,
+        (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384,
+        (79 * z**9 + 776 * z**7 + 1482 * z**5 - 1920 * z**3 - 945 * z) / 92160,
+        (27 * z**11 + 339 * z**9 + 930 * z**7 - 1782 * z**5 - 765 * z**3 + 17955 * z) / 368640,
+    )
+    return fsum(term / degrees**power for power, term in enumerate(terms))
 
 
 def estimate_mean(clusters: Clusters, scale: Interval = (0, 100)) -> Mean:

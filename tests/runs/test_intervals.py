@@ -3,7 +3,7 @@
 import pytest
 from scipy import stats
 
-from ledger.estimates import estimate_mean
+from ledger.estimates import estimate_mean, t_quantile
 from tests.exports.bundles import unpack
 from tests.quality.making import anchors
 from tests.support.samples import item, rubric, score
@@ -82,3 +82,9 @@ def test_a_report_begins_with_intervals_and_a_failed_calibration_but_not_for_a_s
         assert " to ".join(f"{round(end, 2):g}" for end in run.interval) in first_page
         assert "Failed its comparison with people" in first_page
     assert "95% interval" not in unpack("subject.zip")["data/report.html"].decode()
+
+
+@pytest.mark.parametrize("probability", [0.025, 0.95, 0.975])
+def test_the_t_quantile_agrees_with_scipy(probability):
+    for degrees in (1, 2.5, 28.9, 29, 29.5, 40, 100, 1999, 10**6):
+        assert t_quantile(degrees, probability) == pytest.approx(stats.t.ppf(probability, degrees), rel=1e-9)

@@ -20,11 +20,8 @@ from ledger_scoring.v2.unicode14 import BASES, IGNORABLE, JOINING, REPLACED, WHI
 
 # Unicode's stream-safe format allows 30 marks in a row. NFC takes quadratic time in longer runs, so they go in pieces.
 _COMPOSABLE = f"[{BASES}]?[{JOINING}]{{1,30}}|[{REPLACED}]"
-_STEPS: tuple[tuple[str, Callable[[str], str]], ...] = (
-    (f"[{IGNORABLE}]+", lambda found: ""),
-    (_COMPOSABLE, partial(unicodedata.normalize, "NFC")),
-    (f"(?! [^{WHITE_SPACE}])[{WHITE_SPACE}]+", lambda found: " "),
-)
+_IGNORABLE = re.compile(f"[{IGNORABLE}]+")
+_WHITE_SPACE = re.compile(f"(?! [^{WHITE_SPACE}])[{WHITE_SPACE}]+")
 _TYPOGRAPHY = str.maketrans(
     dict.fromkeys("\u2018\u2019\u201a\u201b\u2039\u203a\u02bc", "'")
     | dict.fromkeys("\u201c\u201d\u201e\u201f\u00ab\u00bb", '"')
@@ -36,13 +33,19 @@ class Folded:
     """A folded text, which can say where a part of it stood in the original."""
 
     def __init__(self, original: str) -> None:
-        self._steps = []
-        text = original
-        for pattern, replace in _STEPS[-1:] if text.isascii() else _STEPS:
-            step = _Replacements(text, pattern, replace)
+        self._steps: list[_Replacements] = []
+        self.text = original
+        self._apply(_IGNORABLE, lambda found: "")
+        if not unicodedata.is_normalized("NFC", self.text):  # Every piece of a text in NFC is in NFC too.
+            self._apply(re.compile(_COMPOSABLE), partial(unicodedata.normalize, "NFC"))
+        self._apply(_WHITE_SPACE, lambda found: " ")
+        self.text = self.text.translate(_TYPOGRAPHY)
+
+    def _apply(self, pattern: re.Pattern[str], replace: Callable[[str], str]) -> None:
+        if pattern.search(self.text):
+            step = _Replacements(self.text, pattern, replace)
             self._steps.append(step)
-            text = step.result
-        self.text = text.translate(_TYPOGRAPHY)
+            self.text = step.result
 
     def original_span(self, start: int, end: int) -> tuple[int, int]:
         """Return the shortest span of the original that gave this span of the folded text."""
@@ -69,10 +72,10 @@ def fold_quote(quote: str) -> FoldedQuote:
 class _Replacements:
     """One step of folding, with where each replaced piece stood before and after it."""
 
-    def __init__(self, text: str, pattern: str, replace: Callable[[str], str]) -> None:
+    def __init__(self, text: str, pattern: re.Pattern[str], replace: Callable[[str], str]) -> None:
         self._old_starts, self._old_ends, self._new_starts, self._new_ends = (array("q") for _ in range(4))
         self._replace, self._growth = replace, 0
-        self.result = re.sub(pattern, self._replace_one, text)
+        self.result = pattern.sub(self._replace_one, text)
 
     def _replace_one(self, match: re.Match[str]) -> str:
         old, (start, end) = match.group(), match.span()

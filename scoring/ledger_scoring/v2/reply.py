@@ -9,7 +9,7 @@ rejected: it may be the judge quoting an injected verdict.
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from functools import lru_cache
 from itertools import islice
@@ -68,14 +68,12 @@ def _respell(view: JudgeView, body: dict[str, Any]) -> None:
             with suppress(ValueError):
                 entry["score"] = Number(shortest_decimal(entry["score"].text))
     if isinstance(rules, list):
-        rule_ids = _by_caseless(view.error_rules)
-        rules[:] = [_as_in(rule_ids, rule) for rule in rules]
-    category_ids = _by_caseless(view.deductions)
-    severity_ids = {name: _by_caseless(category.severities) for name, category in view.deductions.items()}
+        rules[:] = [_as_in(view.error_rules, rule) for rule in rules]
     for entry in deductions if isinstance(deductions, list) else ():
         if isinstance(entry, dict) and isinstance(entry.get("category"), str) and "severity" in entry:
-            entry["category"] = _as_in(category_ids, entry["category"])
-            entry["severity"] = _as_in(severity_ids.get(entry["category"], {}), entry["severity"])
+            entry["category"] = _as_in(view.deductions, entry["category"])
+            if entry["category"] in view.deductions:
+                entry["severity"] = _as_in(view.deductions[entry["category"]].severities, entry["severity"])
 
 
 def _caseless(name: str) -> str:
@@ -83,13 +81,11 @@ def _caseless(name: str) -> str:
     return name.casefold() if known(name) == name else name
 
 
-def _by_caseless(ids: Iterable[str]) -> dict[str, str]:
-    return {_caseless(name): name for name in ids}
-
-
-def _as_in(ids: dict[str, str], given: object) -> object:
+def _as_in(ids: Collection[str], given: object) -> object:
     """Return the id that differs from `given` only in letter case, or else `given`."""
-    return ids.get(_caseless(given), given) if isinstance(given, str) else given
+    if not isinstance(given, str) or given in ids:
+        return given
+    return {_caseless(name): name for name in ids}.get(_caseless(given), given)
 
 
 @lru_cache(maxsize=256)

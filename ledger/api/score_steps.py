@@ -192,7 +192,7 @@ def _reported(connector: Connector, scored: Scored, gate: Gate | None = None, tr
     """Add what only a reading of the run's items can tell, and the gate's verdict."""
     with connector.log(trust) as log:
         run = log.run(scored.seq)
-        scores = RunScores(log, run)
+        scores = RunScores.read(log, run)
         intervals = intervals_by_model(scores, scored.by_model)
         by_model = {model: each.model_copy(update=vars(intervals[model])) for model, each in scored.by_model.items()}
         more: dict[str, object] = {"empty": scores.empty, "by_model": by_model, **vars(mean_interval(scores.pooled))}

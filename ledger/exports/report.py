@@ -98,7 +98,7 @@ class _Report:
         for run in self.runs:
             statistics = run_statistics(self._log, run)
             rubrics = sorted({key.rubric for key in statistics.rubrics})[:_LISTED]
-            summary, scores = summarize(self._log, run, statistics, self._overrides), RunScores(self._log, run)
+            summary, scores = summarize(self._log, run, statistics, self._overrides), RunScores.read(self._log, run)
             yield RunSection(
                 summary=summary,
                 estimate=mean_interval(scores.pooled),

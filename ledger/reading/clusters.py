@@ -1,15 +1,17 @@
 """Which items answer the same prompt. Intervals are clustered by that, and comparisons are paired by it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from hashlib import blake2b
-from typing import NamedTuple, cast
+from itertools import islice
+from typing import NamedTuple, Self, cast
 
-from ledger.core.dossier import PAGE, Run
+from ledger.core.dossier import PAGE, Dossier, Run
 from ledger.core.events.attachments import ItemText
 from ledger.core.events.base import Event
 from ledger.core.events.codec import decode
 from ledger.core.events.items import ItemSubmitted, ScoreFinalized
+from ledger.reading.item_texts import holders_of_the_text
 from ledger.reading.proved import ProvedLog
 from ledger_scoring.common.conversation import as_texts
 from ledger_scoring.common.item import Item
@@ -49,51 +51,58 @@ def clustered(scores: Sequence[PromptScore]) -> list[list[float]]:
 
 
 class RunScores:
-    """The engine's scores of a run, with their prompts. It reads two events of each item, and no reply."""
+    """The engine's scores of a run, with their prompts."""
 
-    def __init__(self, log: ProvedLog, run: Run) -> None:
+    def __init__(self) -> None:
         self.empty = 0
         """How many items score 0 because their response is empty."""
         self.by_model: defaultdict[str | None, list[PromptScore]] = defaultdict(list)
-        self._log = log
-        self._finals: dict[int | None, float] = {}
-        submitted = [each for page in self._scan(run) for each in self._with_prompts(page)]
-        for seq, model, prompt in submitted:
-            if seq in self._finals:
-                self.by_model[model].append(PromptScore(prompt, self._finals[seq]))
+
+    @classmethod
+    def read(cls, log: ProvedLog, run: Run) -> Self:
+        """Read them from the log. That takes two events of each item, and no reply."""
+        scores, closed = cls(), log.closing(run)
+        finals: dict[int | None, float] = {}
+
+        def submissions() -> Iterator[Event[ItemSubmitted]]:
+            """Yield the run's submissions, and note each score on the way."""
+            for row in log.scan(run.seq, closed.seq if closed else None):
+                if row.run == run.seq and row.type == ScoreFinalized.type:
+                    finals[row.item] = float(cast("ScoreFinalized", decode(row).data).final)
+                elif row.run == run.seq and row.type == ItemSubmitted.type:
+                    event = cast("Event[ItemSubmitted]", decode(row))
+                    scores.empty += event.data.empty
+                    yield event
+
+        for seq, model, prompt in list(_with_prompts(log, submissions())):
+            if seq in finals:
+                scores.by_model[model].append(PromptScore(prompt, finals[seq]))
+        return scores
+
+    def add(self, dossier: Dossier) -> None:
+        """Add an item that the caller has read already."""
+        submitted, score = dossier.trail.submitted.data, dossier.trail.score
+        self.empty += submitted.empty
+        if score:
+            prompt = prompt_key(dossier.item) if dossier.item else None
+            self.by_model[submitted.model].append(PromptScore(prompt, float(score.final)))
 
     @property
     def pooled(self) -> list[PromptScore]:
         return [score for scores in self.by_model.values() for score in scores]
 
-    def _scan(self, run: Run) -> Iterable[list[Event[ItemSubmitted]]]:
-        """Yield the run's submissions in pages, and note each score on the way."""
-        closed, page = self._log.closing(run), []
-        for row in self._log.scan(run.seq, closed.seq if closed else None):
-            if row.run != run.seq:
-                continue
-            if row.type == ScoreFinalized.type:
-                self._finals[row.item] = float(cast("ScoreFinalized", decode(row).data).final)
-            elif row.type == ItemSubmitted.type:
-                event = cast("Event[ItemSubmitted]", decode(row))
-                self.empty += event.data.empty
-                page.append(event)
-                if len(page) == PAGE:
-                    yield page
-                    page = []
-        if page:
-            yield page
 
-    def _with_prompts(self, page: list[Event[ItemSubmitted]]) -> Iterator[tuple[int, str | None, bytes | None]]:
-        """Yield each item's seq, model and prompt. A re-scored item's text is attached to the item that it cites."""
-        log = self._log
-        cited = log.trails({event.data.cites.origin for event in page if event.data.cites})
-        origins = [cited[event.data.cites.origin].submitted if event.data.cites else event for event in page]
+def _with_prompts(
+    log: ProvedLog, submissions: Iterator[Event[ItemSubmitted]]
+) -> Iterator[tuple[int, str | None, bytes | None]]:
+    """Yield each item's seq, model and prompt."""
+    while page := list(islice(submissions, PAGE)):
+        origins = holders_of_the_text(log, page)
         attachments = log.store.attachments([origin.seq for origin in origins])
         for event, origin in zip(page, origins, strict=True):
-            if attachments.get(origin.seq) is None:
-                item = log.dossier(event.seq).item  # This raises unless an erasure accounts for it.
-            else:
+            if origin.seq in attachments:
                 text = log.content(origin, ItemText, attachments)
                 item = text.item(event.data) if text else None
+            else:
+                item = log.dossier(event.seq).item  # This raises unless an erasure accounts for it.
             yield event.seq, event.data.model, prompt_key(item) if item else None

@@ -1,6 +1,6 @@
 """Reading the texts of many items, without their replies and outcomes."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple, cast
 
@@ -22,7 +22,7 @@ def item_texts(log: ProvedLog, rows: Iterable[ProvedRow]) -> Iterator[SubmittedT
     """Yield each item that these rows submit, with its text, unless that is erased."""
     submissions = (row for row in rows if row.type == ItemSubmitted.type)
     while page := [cast("Event[ItemSubmitted]", decode(row)) for row in islice(submissions, PAGE)]:
-        holders = [_holder_of_the_text(log, event) for event in page]
+        holders = holders_of_the_text(log, page)
         stored = log.store.attachments([holder.seq for holder in holders])
         for event, holder in zip(page, holders, strict=True):
             text = log.content(holder, ItemText, stored) if holder.seq in stored else None
@@ -30,9 +30,14 @@ def item_texts(log: ProvedLog, rows: Iterable[ProvedRow]) -> Iterator[SubmittedT
                 yield SubmittedText(event, text)
 
 
-def _holder_of_the_text(log: ProvedLog, event: Event[ItemSubmitted]) -> Event[ItemSubmitted]:
-    cites = event.data.cites
-    return log.event(cites.origin, ItemSubmitted) if cites else event
+def holders_of_the_text(log: ProvedLog, page: Sequence[Event[ItemSubmitted]]) -> list[Event[ItemSubmitted]]:
+    """Return the submission to which each item's text is attached: its own, or that of the item which it cites."""
+    origins = [event.data.cites.origin if event.data.cites else event.seq for event in page]
+    submissions = {event.seq: event for event in page}
+    for row in log.store.rows_of_items(set(origins) - submissions.keys(), log.size):
+        if row.type == ItemSubmitted.type:
+            submissions[row.seq] = cast("Event[ItemSubmitted]", log.load(row))
+    return [submissions.get(seq) or log.event(seq, ItemSubmitted) for seq in origins]
 
 
 def fields_read(log: ProvedLog, item: ItemSubmitted) -> frozenset[str]:

@@ -12,6 +12,7 @@ from typing import Self, TypeVar
 from ledger.audit.bundle_store import LONGEST_ATTACHMENT_LINE, BundleStore
 from ledger.audit.bundle_zip import EVENTS_FILE, open_bundle_zip
 from ledger.audit.score_tables import ScoreTables
+from ledger.core.dossier import Dossier
 from ledger.core.exports import bundle_has_the_whole_roster
 from ledger.core.reader import Reader
 from ledger.core.report import Verification
@@ -35,6 +36,8 @@ class Bundle:
     store: BundleStore
     tables: ScoreTables | None
     opening_errors: list[DamagedError]
+    on_recomputed: Callable[[Dossier], None] | None = None
+    """An export takes each item from the verification, and so need not read it again."""
 
     @classmethod
     def open(cls, path: Path) -> Self:
@@ -66,7 +69,9 @@ class Bundle:
         return verify(self, trust, secrets.randbits(255), strict=strict)
 
     def reader(self, log: ClaimedLog) -> Reader:
-        return Reader(self.store, log.size, installed_version)
+        reader = Reader(self.store, log.size, installed_version)
+        reader.on_recomputed = self.on_recomputed
+        return reader
 
     def map(self, log: ClaimedLog, work: Callable[[Reader, Tables | None, T], R], jobs: Sequence[T]) -> Iterator[R]:
         reader = self.reader(log)

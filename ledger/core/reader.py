@@ -57,6 +57,8 @@ class Reader:
 
         A verification sets it. Otherwise a forger could add one such event, and so stop it short of a fault.
         """
+        self.on_recomputed: Callable[[Dossier], None] | None = None
+        """If set, a verification hands it each item that it could recompute, in the order of their seqs."""
 
     def prove(self, row: Row) -> ProvedRow:
         """Accept the row: a verification hashes the whole log, and fails unless that gave these very rows.

@@ -358,6 +358,8 @@ def _check_trails(reader: Reader, trails: dict[int, Trail], table_rows: TableRow
             if dossier.trail.score:
                 seen.counts["recomputed"] += dossier.text is not None
                 seen.counts["tally_only"] += dossier.trail.erased
+            if reader.on_recomputed:
+                reader.on_recomputed(dossier)
         for dossier in dossiers:
             seen.add_item(dossier)
             if table_rows:

@@ -1,8 +1,8 @@
 """Making a bundle.
 
 1. The selected events and attachments are copied into the zip, at one checkpoint and with no lock held.
-2. That copy is loaded and verified, as an auditor would. Tables and report are made from it and not from the ledger,
-   so they cannot tell of anything that the bundle leaves out.
+2. That copy is loaded and verified, as an auditor would. Tables and report are made from the items that this reads,
+   and not from the ledger, so they cannot tell of anything that the bundle leaves out.
 3. `export.created` is appended, the witnesses cosign its checkpoint, and the tag files follow from those.
 """
 
@@ -31,6 +31,7 @@ from ledger.exports.results import Exported
 from ledger.exports.schemas import schema_files
 from ledger.exports.selection import Selection
 from ledger.files.new_file import new_file, refuse_existing, sync
+from ledger.files.temporary import temporary_file
 from ledger.reading.proved import ProvedLog
 from ledger.store.stored_log import DatabaseStore
 from ledger.writer.writer import Writer
@@ -106,15 +107,17 @@ def _write_the_rest(archive: BundleZip, selection: Selection) -> ExportCounts:
     identity = selection.log.identity
     trust = Trust(required_keys=(identity.key,), accepted_forks=frozenset(identity.origins.values()))
     store = BundleStore(archive, Scope(selection.kind, is_bundle=True, run=selection.run), seal=None)
-    verification = Bundle(store, None, store.errors).verify(trust)
-    for fault in verification.faults:
-        raise DamagedError(fault.check, fault.seq, fault.message)
-    for reason in verification.unverified:
-        raise UnverifiableError(reason)
-
-    contents = BundleContents(ProvedLog(store, trust))
-    for name, chunks in contents.score_files():
-        archive.write(name, chunks)
+    for error in store.errors:
+        raise error
+    with temporary_file() as spool:
+        contents = BundleContents(ProvedLog(store, trust), spool)
+        verification = Bundle(store, None, [], contents.add).verify(trust)
+        for fault in verification.faults:
+            raise DamagedError(fault.check, fault.seq, fault.message)
+        for reason in verification.unverified:
+            raise UnverifiableError(reason)
+        for name, chunks in contents.score_files():
+            archive.write(name, chunks)
     archive.write("data/report.html", report(contents, verification, selection))
     for name, schema in schema_files().items():
         archive.write(f"data/schemas/{name}", [schema])

@@ -4,70 +4,88 @@ import json
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from copy import deepcopy
 from functools import partial
 from typing import IO
 
 from ledger.audit.bundle_zip import SCORES_CSV_FILE, SCORES_JSONL_FILE
 from ledger.audit.score_tables import NOT_IN_BUNDLES
-from ledger.core.events.codec import decode
-from ledger.core.events.governance import ContestRefused, ItemErased, ScoreContested, ScoreOverridden
-from ledger.core.events.items import ItemSubmitted
-from ledger.files.temporary import reporting_a_full_disk, temporary_file
-from ledger.reading.item_texts import metadata_names
+from ledger.core.dossier import Dossier
+from ledger.core.events.items import ItemSubmitted, JudgeResponded
+from ledger.exports.inventory import Inventory, stored_texts
+from ledger.files.temporary import reporting_a_full_disk
+from ledger.reading.clusters import RunScores
 from ledger.reading.proved import ProvedLog
 from ledger.reading.records import Record
-from ledger.reading.score_table import TableLayout, csv_lines
+from ledger.reading.score_table import GROUP_COLUMNS, TableLayout, csv_lines
 
-_APPEALS = {kind.type for kind in (ScoreContested, ScoreOverridden, ContestRefused)}
 _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), sort_keys=True)
 
 
 class BundleContents:
-    """Of a bundle's own log. The items that a re-score cites are there for their text, and are not among its scores."""
+    """What the tables and the report need of a bundle's items, gathered in one pass.
 
-    def __init__(self, log: ProvedLog) -> None:
-        self.log = log
+    The items that a re-score cites are there for their text, and are not among its scores.
+    """
+
+    def __init__(self, log: ProvedLog, spool: IO[bytes]) -> None:
+        """The records wait in `spool`, a temporary file, until the table's columns are known."""
+        self.log, self._spool = log, spool
         self.items: defaultdict[int, array[int]] = defaultdict(partial(array, "q"))
         """By run."""
-        self.rubrics: set[int] = set()
+        self.scores: defaultdict[int, RunScores] = defaultdict(RunScores)
+        """By run."""
         self.appealed: dict[int, bool] = {}
         """Each item that people contested or decided on, with whether an appeal waits for an answer."""
         self.erased: Counter[int] = Counter()
         """How many items each erasure took."""
-        for row in log.scan():
-            seq, name, run, item, _ = row
-            if item is None or run is None or not log.scope.has_run(run):
-                continue
-            if name in _APPEALS:
-                self.appealed[item] = name == ScoreContested.type
-            elif name == ItemSubmitted.type and isinstance(data := decode(row).data, ItemSubmitted):
-                self.items[run].append(seq)
-                self.rubrics.add(data.rubric)
-            elif name == ItemErased.type and isinstance(data := decode(row).data, ItemErased):
-                self.erased[data.erasure] += 1
-                if item in self.appealed:
-                    self.appealed[item] = False
-        if log.authority.start is not None:  # Under a roster, not every answer counts.
-            for dossier in log.dossiers(list(self.appealed)):
-                self.appealed[dossier.trail.seq] = dossier.trail.contested and not dossier.trail.erased
+        self._offsets: defaultdict[int, array[int]] = defaultdict(partial(array, "q"))
+        """By run, where each record is in the spool. The items of two runs may take turns in the log."""
+        self._rubrics: set[int] = set()
+        self._metadata: dict[str, None] = {}
+        self._inventory = Inventory()
+
+    def add(self, dossier: Dossier) -> None:
+        """Take in the next item."""
+        trail, record = dossier.trail, Record.of(dossier)
+        self.items[trail.run].append(trail.seq)
+        self.scores[trail.run].add(dossier)
+        self._inventory.add_text_and_replies(dossier)
+        self._rubrics.add(dossier.rubric.seq)
+        if len(self._metadata) <= GROUP_COLUMNS:  # Any more names would share one column.
+            self._metadata.update(dict.fromkeys(record.metadata))
+        if trail.appeals:
+            self.appealed[trail.seq] = trail.contested and not trail.erased
+        if trail.erasure:
+            self.erased[trail.erasure.data.erasure] += 1
+        with reporting_a_full_disk():
+            self._offsets[trail.run].append(self._spool.tell())
+            self._spool.write(_json_line(record))
 
     def seqs(self) -> Iterator[int]:
         return (seq for run in sorted(self.items) for seq in self.items[run])
 
-    def score_files(self) -> Iterator[tuple[str, Iterable[bytes]]]:
-        """Read each to its end before asking for the next: both come from one pass over the items."""
-        rows = (row for row in self.log.scan() if row.run in self.items)
-        layout = TableLayout.of(self.log, self.rubrics, metadata_names(self.log, rows))
-        with temporary_file() as spool:
-            yield SCORES_CSV_FILE, csv_lines(layout, self._records(spool))
-            yield SCORES_JSONL_FILE, spool
+    def inventory(self) -> Inventory:
+        """Count all the bundle's texts: those of the items that were added, and the rest."""
+        log, inventory = self.log, deepcopy(self._inventory)
+        counted = (ItemSubmitted.type, JudgeResponded.type)
+        rest = (row for row in log.tree.rows(0, log.size) if row.type not in counted or row.run not in self.items)
+        for text in stored_texts(log, rest):
+            inventory.add(text)
+        return inventory
 
-    def _records(self, spool: IO[bytes]) -> Iterator[Record]:
+    def score_files(self) -> Iterator[tuple[str, Iterable[bytes]]]:
+        """Yield the name and the lines of each file."""
+        layout = TableLayout.of(self.log, self._rubrics, self._metadata)
+        yield SCORES_CSV_FILE, csv_lines(layout, (Record(**json.loads(line)) for line in self._json_lines()))
+        yield SCORES_JSONL_FILE, self._json_lines()
+
+    def _json_lines(self) -> Iterator[bytes]:
         with reporting_a_full_disk():
-            for record in map(Record.of, self.log.dossiers(self.seqs())):
-                spool.write(_json_line(record))
-                yield record
-            spool.seek(0)
+            for run in sorted(self._offsets):
+                for offset in self._offsets[run]:
+                    self._spool.seek(offset)
+                    yield self._spool.readline()
 
 
 def _json_line(record: Record) -> bytes:

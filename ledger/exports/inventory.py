@@ -17,7 +17,6 @@ from ledger.reading.proved import ProvedLog
 
 _KINDS = {
     "item.submitted": "item_text",
-    "judge.responded": "judge_reply",
     "score.contested": "appeal_reason",
     "score.overridden": "override_reason",
     "contest.refused": "refusal_reason",
@@ -45,18 +44,44 @@ class StoredText(NamedTuple):
     @property
     def kind(self) -> str:
         """Return what the text is, such as `judge_reply`."""
-        if self.event.type == JudgeResponded.type and ReplyText.decode(self.attachment.content).reply is None:
-            return "provider_error"
+        if self.event.type == JudgeResponded.type:
+            return _kind_of_reply(ReplyText.decode(self.attachment.content))
         return _KINDS.get(self.event.type, self.event.type)
 
 
-class Inventory(NamedTuple):
-    fields: dict[str, int]
-    """How many stored items have each field. A re-score cites an item and does not store it again."""
-    texts: dict[str, int]
-    """How many texts there are of each kind."""
-    withheld: int
-    """How many fields were left out, over all items. A bundle does not hold their names."""
+def _kind_of_reply(text: ReplyText) -> str:
+    return "provider_error" if text.reply is None else "judge_reply"
+
+
+class Inventory:
+    """Counts the items' fields and the kinds of text."""
+
+    def __init__(self) -> None:
+        self.fields: Counter[str] = Counter()
+        """How many stored items have each field. A re-score cites an item and does not store it again."""
+        self.texts: Counter[str] = Counter()
+        """How many texts there are of each kind."""
+        self.withheld = 0
+        """How many fields were left out, over all items. A bundle does not hold their names."""
+
+    def add(self, text: StoredText) -> None:
+        if isinstance(text.event.data, ItemSubmitted):
+            self._add_item(ItemText.decode(text.attachment.content), text.event.data)
+        else:
+            self.texts[text.kind] += 1
+
+    def add_text_and_replies(self, dossier: Dossier) -> None:
+        """Count the text and the replies that are attached to this item itself, and not those that it cites."""
+        trail = dossier.trail
+        if dossier.text and trail.origin == trail.seq:
+            self._add_item(dossier.text, trail.submitted.data)
+        if trail.judged == trail.seq:
+            self.texts.update(map(_kind_of_reply, dossier.judging.replies.values()))
+
+    def _add_item(self, text: ItemText, submitted: ItemSubmitted) -> None:
+        self.texts[_KINDS[submitted.type]] += 1
+        self.fields.update(set(_field_names(text, submitted)))
+        self.withheld += len(text.sealed)
 
 
 def stored_texts(log: ProvedLog, rows: Iterable[ProvedRow]) -> Iterator[StoredText]:
@@ -83,20 +108,6 @@ def _field_names(text: ItemText, submitted: ItemSubmitted) -> list[str]:
     return [*names, "messages"] if text.messages else names
 
 
-def take_inventory(texts: Iterable[StoredText]) -> Inventory:
-    """Count the items' fields and the kinds of text."""
-    fields: Counter[str] = Counter()
-    kinds: Counter[str] = Counter()
-    withheld = 0
-    for text in texts:
-        kinds[text.kind] += 1
-        if isinstance(text.event.data, ItemSubmitted):
-            item = ItemText.decode(text.attachment.content)
-            fields.update(set(_field_names(item, text.event.data)))
-            withheld += len(item.sealed)
-    return Inventory(dict(sorted(fields.items())), dict(sorted(kinds.items())), withheld)
-
-
 def preview(selection: Selection) -> ExportPreview:
     """List what a bundle of this selection would hold, without writing anything."""
     log = selection.log
@@ -115,16 +126,17 @@ def preview(selection: Selection) -> ExportPreview:
         names = _disclosed_names(selection, dossier)
         items.append(PreviewedItem(run=dossier.run.name, item=dossier.label, seq=dossier.trail.seq, fields=names))
 
-    texts = stored_texts(log, (row for row, with_text in selection.rows() if with_text))
-    inventory = take_inventory(StoredText(event, selection.disclosed(event.seq, whole)) for event, whole in texts)
+    inventory = Inventory()
+    for event, whole in stored_texts(log, (row for row, with_text in selection.rows() if with_text)):
+        inventory.add(StoredText(event, selection.disclosed(event.seq, whole)))
     return ExportPreview(
         selection=selection.kind,
         runs=runs,
         items=items,
-        fields=inventory.fields,
+        fields=dict(sorted(inventory.fields.items())),
         withheld_fields=selection.withheld_fields,
         refusal=selection.refusal,
-        texts=inventory.texts,
+        texts=dict(sorted(inventory.texts.items())),
     )
 
 

@@ -19,11 +19,10 @@ from ledger.exports.contents import BundleContents
 from ledger.exports.html.distribution import Bin, applied_caps, bins
 from ledger.exports.html.environment import environment
 from ledger.exports.html.transcript import TranscriptEntry, event_words, transcript
-from ledger.exports.inventory import item_fields, stored_texts, take_inventory
+from ledger.exports.inventory import item_fields
 from ledger.exports.selection import Selection
 from ledger.exports.shared_items import SharedItems
 from ledger.reading.approvals import approvals, is_earlier_and_alike
-from ledger.reading.clusters import RunScores
 from ledger.reading.explanation import Explanation, explain
 from ledger.reading.judge_models import AnsweringModels
 from ledger.reading.overrides import EarlierOverride, EarlierOverrides
@@ -74,7 +73,7 @@ class _Report:
         self.runs = all_runs(self._log)
         self._openings = list(self._log.find(RunOpened))
         self.approvals = {each.approval: each for each in approvals(self._log)}
-        self.inventory = take_inventory(stored_texts(self._log, self._log.scan()))
+        self.inventory = contents.inventory()
         self.appealed = len(contents.appealed)
         self.erasures = [(self._log.event(seq, ErasureOpened), n) for seq, n in sorted(contents.erased.items())]
         self._overrides = EarlierOverrides(self._log, max(contents.items, default=0))
@@ -98,7 +97,7 @@ class _Report:
         for run in self.runs:
             statistics = run_statistics(self._log, run)
             rubrics = sorted({key.rubric for key in statistics.rubrics})[:_LISTED]
-            summary, scores = summarize(self._log, run, statistics, self._overrides), RunScores.read(self._log, run)
+            summary, scores = summarize(self._log, run, statistics, self._overrides), self._contents.scores[run.seq]
             yield RunSection(
                 summary=summary,
                 estimate=mean_interval(scores.pooled),

@@ -117,6 +117,8 @@ class EarlierOverrides:
 
     def look_up(self, run: Run) -> list[str]:
         """Return the run's items that have left one behind, without reading the run: by citation, or by their id."""
+        if not self:
+            return []  # For a bundle, that saves making its projections.
         lookups, size, candidates = self._log.store.lookups(), self._log.size, set()
         for origin, overrides in self._by_origin.items():
             if any(earlier.run.seq < run.seq for earlier in overrides):

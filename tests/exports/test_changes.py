@@ -1,5 +1,7 @@
 """No change to a bundle goes unnoticed, whether a stranger makes it or the key's holder does."""
 
+import io
+
 import pytest
 
 from ledger import DamagedError, Ledger
@@ -156,7 +158,10 @@ def _hiding(files, hidden):
 def _with_tables_to_match(owner, original, files, **claims):
     """A dishonest exporter would also make the tables from what is left."""
     with Ledger(signed_anew(owner, original, files, **claims)).connector.log() as log:
-        files = files | {name: b"".join(chunks) for name, chunks in BundleContents(log).score_files()}
+        contents = BundleContents(log, io.BytesIO())
+        for dossier in log.dossiers(log.store.selected_items()):
+            contents.add(dossier)
+        files = files | {name: b"".join(chunks) for name, chunks in contents.score_files()}
     return signed_anew(owner, original, files, **claims)
 
 

@@ -77,8 +77,8 @@ def against_inspect(folder, items):
                 sys.exit("not every item was scored, so the costs cannot be compared")
             turns.append((ours, theirs, ours_again, theirs_again))
     ours, theirs, ours_again, theirs_again = map(median, zip(*turns, strict=True))
-    yield less_cpu(f"`score` through the OpenAI SDK, {items:,} items", ours, theirs, 6)
-    yield less_cpu("`replay --rubric`, the same run", ours_again, theirs_again, 20)
+    yield less_cpu(f"`score` through the OpenAI SDK, {items:,} items", ours, theirs, 10)
+    yield less_cpu("`replay --rubric`, the same run", ours_again, theirs_again, 30)
     yield less_cpu(
         "`ledger --help`", *in_turns(lambda: work.ledger("--help"), lambda: measure(BIN / "inspect", "--help")), 15
     )
@@ -87,11 +87,17 @@ def against_inspect(folder, items):
 def against_the_floor(folder, events):
     work = Workspace(folder / "floor", round(events / EVENTS_AN_ITEM))
     scored, appended = work.score(), module("floor", "append", work.path, work.folder / "copy.db")
-    floor, chain, one, two = in_turns(
+
+    def export():
+        (work.folder / "bundle.zip").unlink(missing_ok=True)
+        return work.ledger("export", "bundle.zip")
+
+    floor, chain, one, two, exported = in_turns(
         lambda: module("floor", "scan", work.path),
         lambda: module("inside", "chain", env=work.env),
         lambda: work.ledger("verify", "--workers", 1, "--json"),
         lambda: work.ledger("verify", "--workers", 2, "--json"),
+        export,
     )
     events = json.loads(one.output)["events"]
 
@@ -100,8 +106,10 @@ def against_the_floor(folder, events):
 
     figures = f"{each(scored)} an event; bare append {each(appended)}"
     yield Row("`score` with recorded replies", figures, f"{scored.cpu / appended.cpu:.3g}×", "", None)
-    for name, cost, target in (("Chain, tree and signature check", chain, 2), ("Full verify", one, 8)):
+    for name, cost, target in (("Chain, tree and signature check", chain, 2), ("Full verify", one, 6)):
         yield compared(name, f"{each(cost)} an event; floor {each(floor)}", cost.cpu / floor.cpu, operator.le, target)
+    figures = f"{each(exported)} an event; verify {each(one)}"
+    yield compared("`export`, against a verify", figures, exported.cpu / one.cpu, operator.le, 2)
     figures = f"{two.wall:.3g} s elapsed; on one {one.wall:.3g} s"
     yield compared(f"Full verify on 2 cores, {events:,} events", figures, one.wall / two.wall, operator.ge, 1.6)
     for name, milliseconds in json.loads(module("inside", "lookups", env=work.env).output).items():

@@ -4,7 +4,7 @@ from pydantic import Field
 
 from ledger.core.events.quality import LEAST_PAIRS, RatingKind
 from ledger.estimates import Interval
-from ledger.reading.calibration import STANDARD
+from ledger.reading.calibration import STANDARD, round_kappa
 from ledger.reading.records import SignedBy
 from ledger.result import Number, Result, number
 
@@ -70,6 +70,10 @@ class Correlation(Result):
     pairs: list[RatedItem] = Field(description="Empty in a bundle that leaves the anchors out.")
     judge_scale: str | None = Field(description="The scale of `judge` in the pairs, in words. Null without pairs.")
     human_scale: str | None = Field(description="That of `human`.")
+
+    @property
+    def rounded_kappa(self) -> float | None:
+        return None if self.kappa is None else round_kappa(self.kappa)
 
 
 class Calibration(Correlation):

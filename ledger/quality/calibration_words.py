@@ -1,8 +1,6 @@
 """A calibration in sentences that need no statistics. The terminal, the viewer and `--json` all show these."""
 
 from collections.abc import Iterator
-from fractions import Fraction
-from math import floor
 
 from ledger.core.events.quality import (
     LEAST_KAPPA,
@@ -15,7 +13,7 @@ from ledger.core.events.quality import (
 from ledger.core.pairing import Pairing, ScorePair
 from ledger.estimates import Interval
 from ledger.quality.calibration_model import LEAST_FOR_CORRECTION, Calibration, RatedItem, Raters, Verdicts
-from ledger.reading.calibration import STANDARD
+from ledger.reading.calibration import STANDARD, round_kappa
 from ledger_scoring.common.exact import write_exact
 
 
@@ -38,7 +36,8 @@ def _reason(shortfall: Shortfall, data: JudgeCalibrated, pairs: list[RatedItem])
         side = "the judge" if len({pair.judge for pair in pairs}) == 1 else "people"
         return f"Pearson is undefined, since {side if pairs else 'one side'} gave every item the same score"
     if shortfall == "kappa":
-        return f"kappa {_rounded_down(overall.kappa)} is below 0.6, so the judge's scores lie too far from people's"
+        kappa = round_kappa(float(overall.kappa or 0))
+        return f"kappa {kappa:.3f} is below 0.6, so the judge's scores lie too far from people's"
     assert counts is not None
     if shortfall == "verdicts":
         return (
@@ -48,10 +47,6 @@ def _reason(shortfall: Shortfall, data: JudgeCalibrated, pairs: list[RatedItem])
     if shortfall == "tpr":
         return f"the judge rejects {counts.false_fail:,} of the {counts.passes:,} that people accept, which is over 20%"
     return f"the judge accepts {counts.false_pass:,} of the {counts.fails:,} that people reject, which is over 20%"
-
-
-def _rounded_down(figure: Fraction | None) -> str:
-    return f"{floor((figure or 0) * 1000) / 1000:.3f}"
 
 
 def judge_scale(pairs: list[ScorePair]) -> str | None:

@@ -90,11 +90,19 @@ class CalibrationStatus(Result):
         if not self.of_verdicts:
             parts.append("Pearson undefined" if self.pearson is None else f"Pearson {self.pearson:.6f}")
         if self.kappa is not None and self.kappa < LEAST_KAPPA:
-            parts.append(f"kappa {self.kappa:.3f}")
+            parts.append(f"kappa {round_kappa(self.kappa):.3f}")
         for name, rate in (("TPR", self.tpr), ("TNR", self.tnr)):
             if rate is not None and (self.of_verdicts or self.state == "failed"):
                 parts.append(f"{name} {rate:.1%}")
         return f"{', '.join(parts)} over {n:,} {'verdict' if self.of_verdicts else 'pair'}{plural}".strip()
+
+
+def round_kappa(kappa: float) -> float:
+    """Round a kappa to three decimals. One that falls short of the minimum is never rounded up to it."""
+    least = float(LEAST_KAPPA)
+    if kappa < least:
+        return min(round(kappa, 3), least - 0.001)
+    return round(kappa, 3)
 
 
 def _is_weak(data: JudgeCalibrated, standard: Fraction) -> bool:

@@ -161,3 +161,15 @@ def test_verdicts_may_be_written_as_the_ledger_prints_them_or_as_ones_and_zeros(
 def test_an_item_with_the_same_score_on_both_sides_is_no_disagreement(ledger):
     score(ledger, range(50, 62))
     assert [pair.item for pair in ledger.calibrate(anchors=anchors([*range(50, 61), 90])).disagreements] == ["item-11"]
+
+
+@pytest.mark.parametrize(("gap", "exact", "shown"), [(29, 0.414685, "0.415"), (19.94, 0.599770, "0.599")])
+def test_a_kappa_is_printed_one_way_and_never_rounded_up_to_the_minimum(ledger, gap, exact, shown):
+    scores = list(range(10, 70, 5))
+    live(ledger, scores)
+    path = anchors([f"{each + gap:.2f}" for each in scores])
+    assert ledger.calibrate(anchors=path).kappa == pytest.approx(exact, abs=1e-6)
+    printed = cli("calibrate", "--anchors", path, expect=1).out
+    assert next(line for line in printed.splitlines() if "final score" in line).endswith(shown)
+    assert f"kappa {shown} is below 0.6" in " ".join(printed.split())
+    assert f"kappa {shown}" in " ".join(cli("health").out.split())

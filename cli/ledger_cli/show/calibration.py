@@ -18,6 +18,10 @@ def _correlation(value: float | None) -> str:
     return "undefined" if value is None else f"{value:.6f}"
 
 
+def _kappa(value: float | None) -> str:
+    return "-" if value is None else f"{value:.3f}"
+
+
 def _row(name: str, found: Correlation) -> tuple[str, ...]:
     return (
         name,
@@ -26,7 +30,7 @@ def _row(name: str, found: Correlation) -> tuple[str, ...]:
         "{:.2f} to {:.2f}".format(*found.interval) if found.interval else "-",
         _correlation(found.spearman),
         _correlation(found.kendall),
-        "-" if found.kappa is None else f"{found.kappa:.3f}",
+        _kappa(found.rounded_kappa),
     )
 
 
@@ -43,7 +47,7 @@ def _verdict_row(name: str, found: VerdictAgreement) -> tuple[str, ...]:
         _rate(found.agreement),
         _rate(found.tpr, found.tpr_interval),
         _rate(found.tnr, found.tnr_interval),
-        "-" if found.kappa is None else f"{found.kappa:.3f}",
+        _kappa(found.kappa),
     )
 
 

@@ -119,14 +119,13 @@ class Diff(Result):
         """Say in one sentence whether the difference is more than noise. `name` is what to call the second run."""
         if self.difference is None:
             return "No item has a score in both runs, so there is no difference to estimate."
-        decimals = 1 if abs(self.difference) >= 0.5 else 2
-        lead = f"{name} is {abs(self.difference):.{decimals}f} {'ahead' if self.difference > 0 else 'behind'}"
+        lead = f"{name} is {round(abs(self.difference), 2):g} {'ahead' if self.difference > 0 else 'behind'}"
         if abs(self.difference) < 0.005:
             lead = f"{name} is level"
         noise = "more than noise" if self.significant else "within noise"
         if self.interval:
             low, high = self.interval
-            return f"{lead}, which is {noise} ({low:+.{decimals}f} to {high:+.{decimals}f})."
+            return f"{lead}, which is {noise} ({low:+.2f} to {high:+.2f})."
         if self.significant or not self.difference:
             return f"{lead} on every prompt."
         return f"{lead}, but on too few prompts to tell that from noise."

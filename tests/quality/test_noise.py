@@ -93,7 +93,7 @@ def test_two_trials_of_one_agent():
     assert "drop from the baseline: 4 " in cli(*gate, expect=1).out
     assert "prompts would decide" in cli(*gate, "--allow-noise", 10, expect=1).out
     assert "Forgiven as noise" in cli(*gate, "--allow-noise", 20).out
-    assert "trial-2 is 4.0 behind, which is within noise" in cli("diff", "trial-1", "trial-2").out
+    assert "trial-2 is 4 behind, which is within noise" in cli("diff", "trial-1", "trial-2").out
 
 
 def scores_by_prompt(name):

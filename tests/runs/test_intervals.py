@@ -44,7 +44,7 @@ def test_diff_pairs_two_models_by_prompt(ledger):
     assert [found[key] for key in ("compared", "paired_by_prompt", "unpaired", "significant")] == [30, 30, 0, False]
     assert found["difference"] == pytest.approx(0.3)
     assert found["interval"] == pytest.approx(list(stats.ttest_rel(later, SCORES).confidence_interval()))
-    assert "B is 0.30 ahead, which is within noise (-0." in cli("diff", "A", "B").out
+    assert "B is 0.3 ahead, which is within noise (-0." in cli("diff", "A", "B").out
 
 
 def test_samples_of_a_prompt_do_not_narrow_a_difference(ledger):
@@ -60,7 +60,7 @@ def test_the_same_loss_on_every_prompt_is_significant_and_a_lost_score_is_no_fli
     score(ledger, [90] * 7, name="A")
     score(ledger, [85] * 6 + ["garbled"], name="B")
     found = ledger.diff("A", "B")
-    assert (found.significant, found.flipped, found.conclusion("B")) == (True, 0, "B is 5.0 behind on every prompt.")
+    assert (found.significant, found.flipped, found.conclusion("B")) == (True, 0, "B is 5 behind on every prompt.")
 
 
 @pytest.mark.parametrize("fields", [{}, {"prompt": "Apply."}])
@@ -88,3 +88,10 @@ def test_a_report_begins_with_intervals_and_a_failed_calibration_but_not_for_a_s
 def test_the_t_quantile_agrees_with_scipy(probability):
     for degrees in (1, 2.5, 28.9, 29, 29.5, 40, 100, 1999, 10**6):
         assert t_quantile(degrees, probability) == pytest.approx(stats.t.ppf(probability, degrees), rel=1e-9)
+
+
+def test_diff_and_the_gate_print_the_same_drop(ledger):
+    score(ledger, [90, 90, 90, 91], name="A")
+    score(ledger, [45, 45, 45, 45], name="B")
+    assert "B is 45.25 behind" in cli("diff", "A", "B").out
+    assert "drop from the baseline: 45.25 over" in cli("gate", "B", "--baseline", "A", expect=1).out

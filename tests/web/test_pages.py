@@ -209,7 +209,7 @@ def test_a_comparison_gives_its_conclusion_or_says_that_nothing_pairs(ledger):
     unrelated = score(ledger, [70], [made_up_item(9)])
     with viewing(ledger) as client:
         compared, refused = (client.get(f"/diff?before={first.seq}&after={run.seq}") for run in (second, unrelated))
-    assert "The second run is 2.0 ahead, which is within noise" in compared.text
+    assert "The second run is 2 ahead, which is within noise" in compared.text
     assert refused.status_code == 200
     assert "have nothing to compare" in refused.text
 

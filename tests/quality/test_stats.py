@@ -101,6 +101,18 @@ def test_a_tags_mean_and_interval_may_be_negative(ledger):
     assert {each.value: each.mean for each in ledger.stats(by="criterion").models[0].slices} == {"bad": 50, "good": 50}
 
 
+def test_a_penalty_that_is_never_met_is_not_called_the_weak_spot(ledger):
+    criteria = [
+        {"id": text, "description": "Has it.", "check": {"kind": "contains", "text": text}, "points": points}
+        for text, points in (("greets", 1), ("helps", 1), ("insults", -1))
+    ]
+    ledger.score([item(0, response="greets"), item(1, response="greets, helps")], {"id": "list", "criteria": criteria})
+    assert [each.penalty for each in ledger.stats(by="criterion").models[0].slices] == [False, False, True]
+    printed = said("--by", "criterion")
+    assert "insults (penalty) 2 0" in printed
+    assert "The mean is lowest for helps (50), and highest for greets (100)." in printed
+
+
 def test_the_impact_ratio_of_a_round_with_one_prompt(ledger):
     ledger.score(applicants(667, 1390, sex="male") + applicants(555, 1181, sex="female"), SAYS_YES)
     result = ledger.stats(by="Sex", impact=True)

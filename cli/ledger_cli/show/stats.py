@@ -11,8 +11,7 @@ from ledger_cli.terminal import counted, figure
 
 if TYPE_CHECKING:
     from ledger.estimates import Interval
-    from ledger.quality.stats.model import Comparison, Impact, ImpactRate, ModelStats, Stats
-
+    from ledger.quality.stats.model import Comparison, Impact, ImpactRate, ModelStats, Slice, Stats
 
 _SHOWN_K = (1, 2, 3, 4, 5, 8, 10, 16, 32, 64, 100, 128)
 _MOST_PAIRS = 15
@@ -210,14 +209,22 @@ def _slices(by: Sequence[str], model: ModelStats, page: TerminalPage) -> None:
     rows = []
     for each in model.slices:
         value = "(unknown)" if each.value is None else page.name(each.value)
+        if each.penalty:
+            value += " (penalty)"
         row = [value, f"{each.n:,}", _score(each.mean), _scores(each.interval)]
         if of_whole_items:
             row += [f"{each.missing:,}", _percent(each.pass_rate), _percents(each.pass_interval)]
             row.append(figure(each.impact_ratio))
         rows.append(row)
     page.table(header, rows)
-    known = [each for each in model.slices if each.value is not None and each.n]
-    ranked = sorted(known, key=lambda each: each.mean or 0)
+    _extremes([each for each in model.slices if each.value is not None and each.n and not each.penalty], page)
+    if any(each.penalty for each in model.slices):
+        page.say("A penalty's mean is how often it is met, so lower is better. It is not ranked with the others.")
+
+
+def _extremes(slices: Sequence[Slice], page: TerminalPage) -> None:
+    """Name the slices with the lowest and the highest mean, and say whether the gap may be noise."""
+    ranked = sorted(slices, key=lambda each: each.mean or 0)
     if not ranked or ranked[0].mean == ranked[-1].mean:
         return
     lowest, highest = ranked[0], ranked[-1]

@@ -11,6 +11,7 @@ class Slice(Result):
     n: int = Field(description="Its items that have a score.")
     missing: int
     mean: float | None = Field(description="By `tag` or `criterion`, of that part of the rubric alone.")
+    penalty: bool = Field(description="Whether it is a penalty criterion, for which a lower mean is better.")
     interval: Interval | None
     pass_rate: float | None = Field(description="Always of whole items.")
     pass_interval: Interval | None

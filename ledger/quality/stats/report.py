@@ -55,7 +55,7 @@ def run_stats(
 def stats_of(log: ProvedLog, items: RunItems, scores: StatsInput, *, impact: bool = False) -> Stats:
     """Compute the statistics of a run whose items have all been added to `scores`."""
     scores.finish()
-    models = [_model_stats(name, scores, scores.by, impact) for name in scores.models]
+    models = [_model_stats(name, scores, impact) for name in scores.models]
     models.sort(key=lambda model: (model.mean is None, -(model.mean or 0), model.model or ""))
     return Stats(
         run=items.run.name,
@@ -67,7 +67,7 @@ def stats_of(log: ProvedLog, items: RunItems, scores: StatsInput, *, impact: boo
     )
 
 
-def _model_stats(name: str | None, run: StatsInput, by: Sequence[str], impact: bool) -> ModelStats:
+def _model_stats(name: str | None, run: StatsInput, impact: bool) -> ModelStats:
     model = run.models[name]
     scored = [item for item in model.items if item.score is not None]
     missing = len(model.items) - len(scored)
@@ -95,8 +95,8 @@ def _model_stats(name: str | None, run: StatsInput, by: Sequence[str], impact: b
         pass_any=_by_k(estimates.pass_any, samples),
         pass_all_with_missing=_by_k(estimates.pass_all, all_samples) if missing else None,
         pass_any_with_missing=_by_k(estimates.pass_any, all_samples) if missing else None,
-        slices=slices_of(model.items, by, run) if by else [],
-        impact=impact_tables(model.items, by) if impact else [],
+        slices=slices_of(model.items, run) if run.by else [],
+        impact=impact_tables(model.items, run.by) if impact else [],
     )
 
 

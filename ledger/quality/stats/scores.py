@@ -45,8 +45,8 @@ class StatsInput:
         self.by, self.cluster = list(by), cluster
         self.models: defaultdict[str | None, ModelScores] = defaultdict(ModelScores)
         self.part = next((name for name in by if name in RUBRIC_PARTS), None)
-        self.has_penalties = False
-        """Whether a tag's score can be negative."""
+        self.penalties: set[str] = set()
+        """The ids of the criteria that are penalties, if a tag or a criterion was asked for."""
         self._groups = groups
         self._fields = [name for name in by if name != self.part]
         if cluster:
@@ -113,8 +113,8 @@ class StatsInput:
         if self.part is None or score is None:
             return {}
         raw = {criterion.id: None for criterion in terms.criteria} | dict(score.criteria)
+        self.penalties.update(criterion.id for criterion in terms.criteria if criterion.is_penalty)
         if self.part == "tag":
-            self.has_penalties |= any(criterion.is_penalty for criterion in terms.criteria)
             return {tag: float(weighted) for tag, weighted in tag_scores(terms, raw).items()}
         highest = {criterion.id: criterion.high for criterion in terms.criteria}
         return {name: 100 * float(value) / highest[name] for name, value in raw.items() if value is not None}

@@ -12,15 +12,14 @@ Values = tuple[str, ...]
 """A value for each name in `--by`."""
 
 
-def slices_of(items: Sequence[ItemScore], by: Sequence[str], run: StatsInput) -> list[Slice]:
+def slices_of(items: Sequence[ItemScore], run: StatsInput) -> list[Slice]:
     """Return the slices in the order of their values, and last that of the items with a field unknown."""
     members: defaultdict[Values | None, list[tuple[ItemScore, float | None]]] = defaultdict(list)
     for item in items:
-        for values, score in _memberships(item, by, run.part):
+        for values, score in _memberships(item, run.by, run.part):
             members[values].append((item, score))
-    scale = (-inf if run.has_penalties else 0, 100)
     order = sorted(members, key=lambda values: (values is None, values))
-    slices = [_slice(values, members[values], scale) for values in order]
+    slices = [_slice(values, members[values], run) for values in order]
     highest = max((each.pass_rate or 0 for each in slices if each.value is not None), default=0)
     for index, each in enumerate(slices):
         if highest and each.value is not None and each.pass_rate is not None:
@@ -43,9 +42,10 @@ def _memberships(item: ItemScore, by: Sequence[str], part: str | None) -> Iterat
             yield tuple(value if name == part else item.fields[name] for name in by), score
 
 
-def _slice(
-    values: Values | None, members: Sequence[tuple[ItemScore, float | None]], scale: tuple[float, float]
-) -> Slice:
+def _slice(values: Values | None, members: Sequence[tuple[ItemScore, float | None]], run: StatsInput) -> Slice:
+    can_be_negative = run.part == "tag" and bool(run.penalties)
+    scale = (-inf if can_be_negative else 0, 100)
+    criterion = values[run.by.index("criterion")] if values and run.part == "criterion" else None
     scores = by_cluster((item.cluster, score) for item, score in members)
     verdicts = verdict_clusters(item for item, _ in members)
     n = sum(map(len, scores))
@@ -55,6 +55,7 @@ def _slice(
         n=n,
         missing=len(members) - n,
         mean=mean.mean if mean else None,
+        penalty=criterion in run.penalties,
         interval=mean.interval if mean else None,
         pass_rate=sum(map(sum, verdicts)) / n if n else None,
         pass_interval=rate_interval(verdicts) if n else None,

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_MEASURED_ROWS = 500
+MEASURED_ROWS = 500
 _WIDEST_COLUMN = 60
 _WIDEST_TEXT = 110
 
@@ -59,7 +59,7 @@ def table(
     cells = (
         [visible("" if cell is None else str(cell)) for cell in row] for row in chain([header] if header else [], rows)
     )
-    first = list(islice(cells, _MEASURED_ROWS))
+    first = list(islice(cells, MEASURED_ROWS))
     widths = [min(max(map(cell_len, column)), _WIDEST_COLUMN) for column in zip(*first, strict=True)]
     for number, row in enumerate(chain(first, cells)):
         padding = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from itertools import chain, islice
 from typing import TYPE_CHECKING
 
 from ledger_cli.show import calibration
-from ledger_cli.terminal import counted, figure, line, paragraph, table, verdict
+from ledger_cli.terminal import MEASURED_ROWS, counted, figure, line, paragraph, table, verdict
 
 if TYPE_CHECKING:
     from ledger.reading.records import Record
@@ -160,11 +161,22 @@ def _remarks(run: Summary) -> str:
 
 
 def records(listed: Iterable[Record]) -> None:
-    rows = (
-        (each.item, each.model, figure(each.effective_final), verdict(each.effective_passed), _record_remarks(each))
-        for each in listed
-    )
-    table(("item", "model", "score", "verdict", "notes"), rows, right={2})
+    """Print a row for each item. The first rows decide whether models get a column, so that a long list streams."""
+    rest = iter(listed)
+    first = list(islice(rest, MEASURED_ROWS))
+    has_models = any(each.model for each in first)
+    header = ["item", "model", "score", "verdict", "notes"] if has_models else ["item", "score", "verdict", "notes"]
+    table(header, (_record_row(each, has_models) for each in chain(first, rest)), right={header.index("score")})
+
+
+def _record_row(record: Record, has_model_column: bool) -> list[str | None]:
+    outcome = [figure(record.effective_final), verdict(record.effective_passed)]
+    notes = _record_remarks(record)
+    if has_model_column:
+        return [record.item, record.model, *outcome, "; ".join(notes)]
+    if record.model:
+        notes.insert(0, f"model {record.model}")
+    return [record.item, *outcome, "; ".join(notes)]
 
 
 def _most_members_fail(record: Record) -> bool:
@@ -172,7 +184,7 @@ def _most_members_fail(record: Record) -> bool:
     return record.passed is False and 2 * verdicts.count(False) > len(verdicts)
 
 
-def _record_remarks(record: Record) -> str:
+def _record_remarks(record: Record) -> list[str]:
     dropped = sum(deduction.verdict != "verified" for deduction in record.deductions)
     earlier = record.override_left_behind
     critical = "critical failure SET ASIDE" if record.critical_set_aside else "critical"
@@ -195,4 +207,4 @@ def _record_remarks(record: Record) -> str:
         f"rejected: {', '.join(record.rejections)}": record.rejections,
         "erased": record.erased,
     }
-    return "; ".join(text for text, applies in remarks.items() if applies)
+    return [text for text, applies in remarks.items() if applies]

@@ -21,6 +21,11 @@ _LOCALHOST: dict[str, IPv4Address | IPv6Address] = {"127.0.0.1": IPv6Address("::
 def serve(ledger: Ledger, access: Access, port: int, announce: Callable[[str], None]) -> None:
     """Runs until it is interrupted. `announce` gets the viewer's URL once a browser can connect."""
     _check_options(ledger)
+    if access.review and not access.names and _url_host(access.address) not in _LOCALHOST:
+        raise InputError(
+            f"--review uses passkeys, which do not work at an IP address such as {access.address}. "
+            "Put a TLS proxy in front and give its name with --allow-host, or leave out --host"
+        )
     if access.review:
         _require_a_roster_and_the_key(ledger)
     address, app = access.address, viewer(ledger, access)

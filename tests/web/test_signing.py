@@ -203,3 +203,11 @@ def test_review_needs_a_roster_and_a_ledger_to_write_to(ledger):
     assert "--review needs a roster" in cli("serve", "--review", "--port", 0, expect=2).err
     ledger.export("all.zip")
     assert "a bundle is read-only" in cli("serve", "all.zip", "--review", "--port", 0, expect=2).err
+
+
+def test_review_is_refused_where_only_an_ip_address_would_reach_it(ledger):
+    score_round(ledger)
+    refusal = cli("serve", "--review", "--host", "127.0.0.2", "--port", 0, expect=2).err
+    assert "do not work at an IP address such as 127.0.0.2" in refusal
+    named = cli("serve", "--review", "--host", "127.0.0.2", "--allow-host", "scores.localhost", "--port", 0, expect=2)
+    assert "--review needs a roster" in named.err

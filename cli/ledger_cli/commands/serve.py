@@ -37,7 +37,9 @@ def serve(settings: Settings, bundle: str | None, host: str, port: int, names: t
             terminal.emit({"url": url, "sign_in_url": sign_in_url})
         else:
             terminal.line(f"The viewer is at {url} until you press Ctrl-C.")
-            if review:
+            if review and names:
+                terminal.line(f"To decide or rate, open {names[0]} over HTTPS and sign in with a passkey.")
+            elif review:
                 terminal.line("To decide or rate, open that address and sign in with a passkey.")
             if sign_in_url:
                 lead = "To only read, sign in" if review else "Sign in"

@@ -47,6 +47,19 @@ def _given_options(context: click.Context, args: list[str]) -> Iterator[tuple[cl
             yield from _given_options(inner, rest[1:])
 
 
+def without_unset(given: dict[str, Any]) -> dict[str, Any]:
+    """Return the options that the user gave, so that the API's own defaults apply to the others."""
+    return {name: value for name, value in given.items() if value not in (None, ())}
+
+
+def require_csv_on_stdout(format: str, as_json: bool) -> None:
+    """Raise UsageError unless a table with no --output can be printed."""
+    if format != "csv":
+        raise click.UsageError(f"{format} needs --output FILE")
+    if as_json:
+        raise click.UsageError("with --json, a table needs --output FILE")
+
+
 def _mapping(_context: click.Context, _parameter: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
     mapping = {field: column for field, _, column in (pair.partition("=") for pair in pairs)}
     if len(mapping) < len(pairs) or not all(field and column for field, column in mapping.items()):
@@ -62,7 +75,7 @@ table_options = options(
     click.option("--encoding", metavar="NAME", help="Of the input's text files. [default: utf-8]"),
 )
 reason_option = click.option("--reason", required=True, metavar="TEXT", help="Why. It is recorded with the actor.")
-spread_options = options(
+worker_options = options(
     click.option("--workers", type=int, metavar="N", help="Processes to use. [default: all cores, for a large ledger]"),
     click.option("--scheduler", metavar="ADDRESS", help="Spread the work over this Dask cluster."),
 )
@@ -73,11 +86,14 @@ timestamp_root_option = click.option(
     multiple=True,
     help="The root certificate of a timestamp authority that you trust.",
 )
+accept_fork_option = click.option(
+    "--accept-fork", "accept_forks", metavar="ORIGIN", multiple=True, help="Accept what this fork lost."
+)
 history_options = options(
     click.option(
         "--checkpoint", "checkpoints", metavar="FILE", multiple=True, help="A checkpoint that the log must extend."
     ),
-    click.option("--accept-fork", "accept_forks", metavar="ORIGIN", multiple=True, help="Accept what this fork lost."),
+    accept_fork_option,
 )
 witness_options = options(
     click.option("--witness-policy", metavar="FILE", help="A C2SP policy, whose quorum must cosign the log."),

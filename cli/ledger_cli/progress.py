@@ -107,6 +107,7 @@ class _Lines:
     def __init__(self) -> None:
         self._pace, self._printed = _Pace(), time.monotonic()
         self._told = {(False, "")}
+        """Each pair of whether the run is stopping, and its kind of trouble. Plain progress is no news."""
 
     def __call__(self, now: Progress) -> None:
         kind_of_trouble, _, _ = (now.trouble or "").partition(":")

@@ -83,9 +83,22 @@ def figure(value: float | None, decimals: int = 3) -> str:
     return "-" if value is None else f"{value:,.{decimals}f}".rstrip("0").rstrip(".")
 
 
+def percent(share: float | None) -> str:
+    return "-" if share is None else f"{figure(100 * share, 1)}%"
+
+
+def score_interval(interval: tuple[float, float] | None) -> str:
+    return " to ".join(figure(end, 2) for end in interval) if interval else "-"
+
+
+def first_few(names: Sequence[str], most: int) -> str:
+    """Join the first names with commas, and end in `...` if there are more."""
+    return ", ".join(names[:most]) + (", ..." if len(names) > most else "")
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def verdict(passed: bool | None) -> str:
-    return "-" if passed is None else "passed" if passed else "failed"
+    return {True: "passed", False: "failed", None: "-"}[passed]

@@ -34,9 +34,14 @@ class Settings:
         return Ledger(self.location, actor=self.actor, keys=self.keys, admins=self.admins)
 
     def show(self, result: T, as_text: Callable[[T], None]) -> None:
-        (terminal.emit if self.json else as_text)(result)
+        """Print a result: as JSON under --json, and otherwise through `as_text`."""
+        if self.json:
+            terminal.emit(result)
+        else:
+            as_text(result)
 
     def show_all(self, results: Iterable[T], as_text: Callable[[Iterable[T]], None]) -> None:
+        """Print a list likewise, with a line of JSON for each entry."""
         results = _while_stdout_works(results)
         if not self.json:
             as_text(results)

@@ -6,6 +6,7 @@ import click
 
 from ledger_cli import terminal
 from ledger_cli.commands.scoring import condition_options, judge_choice_options
+from ledger_cli.options import require_csv_on_stdout, without_unset
 from ledger_cli.show import approvals as shown
 from ledger_cli.show import exports
 from ledger_cli.verbs import Settings, verb
@@ -26,8 +27,7 @@ def approve(settings: Settings, **given: Any) -> None:
     No judge is called. A later run with this --benchmark cites the approval if it matches, and
     `ledger gate --require-approved` applies the conditions.
     """
-    chosen = {name: value for name, value in given.items() if value not in (None, ())}
-    settings.show(settings.ledger.approve(**chosen), shown.approved)
+    settings.show(settings.ledger.approve(**without_unset(given)), shown.approved)
 
 
 @click.command()
@@ -41,8 +41,8 @@ def approve(settings: Settings, **given: Any) -> None:
 @verb
 def decisions(settings: Settings, format: "TableFormat | None", output: str | None, **filters: Any) -> None:
     """List appeals, overrides, holds and erasures, across runs."""
-    if output is None and format and (format != "csv" or settings.json):
-        raise click.UsageError(f"{'with --json, a table' if format == 'csv' else format} needs --output FILE")
+    if output is None and format:
+        require_csv_on_stdout(format, settings.json)
     listed = settings.ledger.decisions(**filters)
     if output is not None:
         settings.show(settings.ledger.write_decisions(output, listed, format=format), exports.table)

@@ -118,7 +118,8 @@ def erase(
     """Erase items' text for good, and keep their scores and proofs."""
     given["subject"] = _subjects(subject, subjects_from)
     if dry_run or not yes:
-        settings.show(preview := settings.ledger.erase(**given), erasures.erasure)
+        preview = settings.ledger.erase(**given)
+        settings.show(preview, erasures.erasure)
         if dry_run or not preview.items:
             return Exit.DONE
         if settings.json or not sys.stdin.isatty() or not click.confirm("Erase them? This cannot be undone", err=True):

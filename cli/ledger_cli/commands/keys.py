@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from ledger_cli import terminal
-from ledger_cli.options import reason_option
+from ledger_cli.options import accept_fork_option, reason_option
 from ledger_cli.show import erasures
 from ledger_cli.verbs import Settings, verb
 
@@ -75,7 +75,7 @@ def rotate(settings: Settings) -> None:
 
 @click.command()
 @click.argument("vkey")
-@click.option("--accept-fork", "accept_forks", metavar="ORIGIN", multiple=True, help="Accept what this fork lost.")
+@accept_fork_option
 @verb
 def trust(settings: Settings, vkey: str, accept_forks: tuple[str, ...]) -> None:
     """Trust someone else's key, and pin their ledger as it stands, and any --admin."""

@@ -7,7 +7,7 @@ import click
 
 from ledger_cli import terminal
 from ledger_cli.exits import Exit
-from ledger_cli.options import table_options
+from ledger_cli.options import table_options, without_unset
 from ledger_cli.show import calibration
 from ledger_cli.show.health import show as show_health
 from ledger_cli.verbs import Settings, verb
@@ -27,7 +27,7 @@ def calibrate(settings: Settings, **given: Any) -> Exit:
     `ledger sample --sheet` writes a sheet for people to fill in. Rows that share an id are several raters. The result
     is recorded whether it passes or not, and the latest one is the status of every run of that lineage.
     """
-    result = settings.ledger.calibrate(**{name: value for name, value in given.items() if value is not None})
+    result = settings.ledger.calibrate(**without_unset(given))
     settings.show(result, calibration.show)
     return Exit.DONE if result.passed else Exit.GATE_FAILED
 
@@ -42,7 +42,7 @@ def health(settings: Settings, check: bool, **given: Any) -> Exit:
 
     With RUN, only that run's lineage and rubrics are looked at.
     """
-    result = settings.ledger.health(**{name: value for name, value in given.items() if value is not None})
+    result = settings.ledger.health(**without_unset(given))
     settings.show(result, show_health)
     return Exit.GATE_FAILED if check and not result.ok else Exit.DONE
 
@@ -54,8 +54,8 @@ def health(settings: Settings, check: bool, **given: Any) -> Exit:
 def dataset(settings: Settings, runs: tuple[str, ...], out: str | None) -> None:
     """Export verified deductions as chat JSONL, to fine-tune a judge.
 
-    Each line has the exact prompt of one review, and its reply without the deductions that the gate dropped. The lines
-    hold the items' text, which no later erasure can reach.
+    Each line has the exact prompt of one review, and its reply without the deductions that the quote check dropped.
+    The lines hold the items' text, which no later erasure can reach.
     """
     path = None if out == "-" else out
     result = settings.ledger.dataset(*runs, out=sys.stdout.buffer if path is None else path)
@@ -64,8 +64,9 @@ def dataset(settings: Settings, runs: tuple[str, ...], out: str | None) -> None:
         return
     terminal.note(
         f"Wrote {terminal.counted(result.examples, 'example')} with {result.deductions:,} verified deductions, "
-        f"and took out {result.dropped:,} that the gate dropped."
+        f"and took out {result.dropped:,} that the quote check dropped."
     )
     left_out = result.model_dump(include={"erased", "unreviewed", "disputed", "repeated"})
-    if said := ", ".join(f"{count:,} {why}" for why, count in left_out.items() if count):
+    said = ", ".join(f"{count:,} {why}" for why, count in left_out.items() if count)
+    if said:
         terminal.note(f"Items left out: {said}.")

@@ -6,6 +6,7 @@ import click
 
 from ledger_cli import terminal
 from ledger_cli.exits import Exit
+from ledger_cli.options import require_csv_on_stdout
 from ledger_cli.show import calibration, diffs, explanation, exports
 from ledger_cli.show import runs as shown
 from ledger_cli.verbs import Settings, verb
@@ -37,9 +38,8 @@ def scores(settings: Settings, run: str | None, format: "TableFormat | None", ou
         settings.show(settings.ledger.write_scores(output, run, format=format), exports.table)
     elif format is None:
         settings.show_all(settings.ledger.scores(run), shown.records)
-    elif format != "csv" or settings.json:
-        raise click.UsageError(f"{'with --json, a table' if format == 'csv' else format} needs --output FILE")
     else:
+        require_csv_on_stdout(format, settings.json)
         for row in settings.ledger.scores_csv(run):
             terminal.exact(row)
 

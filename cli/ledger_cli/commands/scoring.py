@@ -9,7 +9,15 @@ import click
 
 from ledger_cli import terminal
 from ledger_cli.exits import Exit
-from ledger_cli.options import history_options, options, reason_option, spread_options, table_options, witness_options
+from ledger_cli.options import (
+    history_options,
+    options,
+    reason_option,
+    table_options,
+    without_unset,
+    witness_options,
+    worker_options,
+)
 from ledger_cli.progress import progress
 from ledger_cli.show import dry_runs, junit, runs
 from ledger_cli.show.gate import show as show_gate
@@ -42,7 +50,7 @@ _judge_options = options(
         "--accept-refusals", is_flag=True, default=None, help="End the items that the provider keeps refusing."
     ),
 )
-_OF_A_JUDGE = ("repeat", "base_url", "concurrency", "timeout", "retries", "max_cost", "accept_refusals")
+_NEED_A_JUDGE = ("repeat", "base_url", "concurrency", "timeout", "retries", "max_cost", "accept_refusals")
 _run_options = options(
     click.option("--rubric", metavar="FILE|DIR", help="A rubric, or a folder of them."),
     click.option("--name", metavar="RUN", help="The run's permanent name. [default: run-1, run-2, ...]"),
@@ -78,11 +86,10 @@ _gate_options = options(
 
 
 def _conditions(given: dict[str, Any]) -> dict[str, Any]:
-    """Takes the gate's options out of `given`."""
+    """Remove the gate's options from `given`, and return those that are set."""
     from ledger.quality.gate.conditions import Gate
 
-    conditions = {each.name: given.pop(each.name) for each in fields(Gate)}
-    return {name: value for name, value in conditions.items() if value not in (None, ())}
+    return without_unset({each.name: given.pop(each.name) for each in fields(Gate)})
 
 
 def _run(
@@ -90,6 +97,7 @@ def _run(
     scoring: Callable[["OnProgress"], "Scored | DryRun | DryRescore"],
     junit_file: Path | None = None,
 ) -> Exit:
+    """Call `scoring` with a progress display, print its result and any gate's, and return the exit code."""
     from ledger.api.score_steps import Gated
     from ledger.runs.reports import DryRescore, DryRun, RunInterrupted
 
@@ -185,7 +193,7 @@ def abandon(settings: Settings, run: str, reason: str) -> None:
 @_run_options
 @click.option("--engine", metavar="N", help="Re-score under this later engine, from the recorded replies.")
 @_judge_options
-@spread_options
+@worker_options
 @verb
 def replay(settings: Settings, workers: int | None, scheduler: str | None, **given: Any) -> Exit:
     """Compute a run again, or re-score it under a new rubric, judge or engine.
@@ -194,7 +202,8 @@ def replay(settings: Settings, workers: int | None, scheduler: str | None, **giv
     it makes a new run from the recorded replies, with no judge call; rubrics are replaced by id. With --judge it
     judges anew.
     """
-    if not given["judge"] and (unused := [name for name in _OF_A_JUDGE if given[name] is not None]):
+    unused = [name for name in _NEED_A_JUDGE if given[name] is not None]
+    if unused and not given["judge"]:
         raise click.UsageError(f"--{unused[0].replace('_', '-')} needs --judge, since no judge is called without it")
     if given["rubric"] or given["judge"] or given["engine"]:
         if workers is not None or scheduler is not None:
@@ -204,7 +213,9 @@ def replay(settings: Settings, workers: int | None, scheduler: str | None, **giv
         raise click.UsageError("a new run needs --rubric, --judge or --engine")
     result = settings.ledger.replay(given["run"], workers=workers, scheduler=scheduler)
     settings.show(result, show_replay)
-    return Exit.FAULT if result.faults else Exit.DONE if result.trusted else Exit.UNVERIFIABLE
+    if result.faults:
+        return Exit.FAULT
+    return Exit.DONE if result.trusted else Exit.UNVERIFIABLE
 
 
 @click.command()

@@ -6,7 +6,7 @@ import click
 
 from ledger_cli import terminal
 from ledger_cli.exits import Exit
-from ledger_cli.options import history_options, spread_options, timestamp_root_option, witness_options
+from ledger_cli.options import history_options, timestamp_root_option, witness_options, worker_options
 from ledger_cli.show import verification
 from ledger_cli.verbs import Settings, verb
 
@@ -20,14 +20,16 @@ from ledger_cli.verbs import Settings, verb
 )
 @click.option("--strict", is_flag=True, help="Exit 5 if any item is erased, and so can only be tallied again.")
 @timestamp_root_option
-@spread_options
+@worker_options
 @verb
 def verify(settings: Settings, bundle: str | None, **given: Any) -> Exit:
     """Check every event, signature and score of a ledger or a bundle."""
     settings.location = bundle or settings.location
     result = settings.ledger.verify(**given)
     settings.show(result, verification.show)
-    return Exit.DONE if result.ok else Exit.FAULT if result.faults else Exit.UNVERIFIABLE
+    if result.faults:
+        return Exit.FAULT
+    return Exit.DONE if result.ok else Exit.UNVERIFIABLE
 
 
 @click.command()

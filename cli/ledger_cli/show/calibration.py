@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import shlex
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from ledger_cli.terminal import counted, figure, heading, line, paragraph, table
+from ledger_cli.terminal import counted, figure, first_few, heading, line, paragraph, table
 
 if TYPE_CHECKING:
     from ledger.quality.calibration_model import Calibrated, Correlation, RatingSheet, RecordedSample, VerdictAgreement
@@ -85,19 +86,21 @@ def show(result: Calibrated) -> None:
     line()
     for sentence in result.findings:
         paragraph(sentence)
-    remarks = {
-        f"Not in the run: {counted(result.unmatched, 'id')} ({_some(result.unmatched_ids)}).": result.unmatched,
-        f"Without a score from the judge: {counted(result.unscored, 'anchored item')}.": result.unscored,
-        f"Without a rating in the column human: {counted(result.blank, 'row')}.": result.blank,
-        f"Columns that name no criterion, and were not read: {_some(result.ignored_columns)}.": result.ignored_columns,
-    }
-    for text in filter(remarks.get, remarks):
+    for text in _left_out(result):
         paragraph(text, fg="yellow")
     paragraph(result.conclusion, fg="green" if result.passed else "red", bold=True)
 
 
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:_SHOWN]) + (", ..." if names[_SHOWN:] else "")
+def _left_out(result: Calibrated) -> Iterator[str]:
+    """Yield a sentence for each kind of rating that played no part."""
+    if result.unmatched:
+        yield f"Not in the run: {counted(result.unmatched, 'id')} ({first_few(result.unmatched_ids, _SHOWN)})."
+    if result.unscored:
+        yield f"Without a score from the judge: {counted(result.unscored, 'anchored item')}."
+    if result.blank:
+        yield f"Without a rating in the column human: {counted(result.blank, 'row')}."
+    if result.ignored_columns:
+        yield f"Columns that name no criterion, and were not read: {first_few(result.ignored_columns, _SHOWN)}."
 
 
 def sheet(result: RatingSheet) -> None:
@@ -114,7 +117,7 @@ def queue(result: RecordedSample) -> None:
 
 
 def status(found: CalibrationStatus) -> str:
-    """In a sentence's worth of words."""
+    """Say whether a run's judge is calibrated, and on what figures."""
     basis = f"{found.figures} of run {found.run}"
     return {
         "calibrated": f"the judge is calibrated ({basis})",
@@ -128,6 +131,7 @@ def status(found: CalibrationStatus) -> str:
 
 
 def brief(found: CalibrationStatus) -> str:
+    """Return a calibration status that fits a table's cell."""
     if found.seq is None:
         return found.state.replace("_", " ")
     if found.of_verdicts:

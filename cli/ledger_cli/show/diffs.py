@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from ledger_cli.show import github_markdown as markdown
 from ledger_cli.show.runs import left_behind
-from ledger_cli.terminal import counted, figure, heading, line, paragraph, table, verdict
+from ledger_cli.terminal import counted, figure, first_few, heading, line, paragraph, table, verdict
 
 if TYPE_CHECKING:
     from ledger.reading.diff_model import Cause, Diff, ItemDiff, Quote, Side
@@ -18,11 +18,13 @@ _KINDS = {"criterion": "criterion", "deduction": "deducted for", "cap": "cap"}
 
 
 def _change(before: str | None, after: str | None, longest: int = 70) -> str:
-    old, new = (
-        "(none)" if text is None else text if len(text) <= longest else text[:longest] + "..."
-        for text in (before, after)
-    )
-    return f"{old} -> {new}"
+    return f"{_shortened(before, longest)} -> {_shortened(after, longest)}"
+
+
+def _shortened(text: str | None, longest: int) -> str:
+    if text is None:
+        return "(none)"
+    return text if len(text) <= longest else text[:longest] + "..."
 
 
 def runs(result: Diff, *, everything: bool) -> None:
@@ -32,7 +34,7 @@ def runs(result: Diff, *, everything: bool) -> None:
     line(result.conclusion(result.after), bold=True)
     for run, ids in ((result.before, result.only_before), (result.after, result.only_after)):
         if ids:
-            paragraph(f"Only in {run} ({len(ids):,}): {', '.join(ids[:_SHOWN])}{', ...' if ids[_SHOWN:] else ''}")
+            paragraph(f"Only in {run} ({len(ids):,}): {first_few(ids, _SHOWN)}")
     if result.overrides_left_behind:
         paragraph(f"Note that {left_behind(result.after, result.overrides_left_behind)}.", fg="yellow")
 
@@ -59,8 +61,8 @@ def runs_markdown(result: Diff, *, everything: bool) -> None:
     markdown.paragraph(" ".join(_overview(result)))
     for run, ids in ((before, result.only_before), (after, result.only_after)):
         if ids:
-            named = ", ".join(map(markdown.code, ids[:_SHOWN]))
-            markdown.paragraph(f"Only in {run} ({len(ids):,}): {named}{', ...' if ids[_SHOWN:] else ''}")
+            named = first_few([markdown.code(each) for each in ids], _SHOWN)
+            markdown.paragraph(f"Only in {run} ({len(ids):,}): {named}")
     if result.overrides_left_behind:
         overrides = counted(len(result.overrides_left_behind), "override")
         markdown.paragraph(f"Run {after} has left {overrides} behind.")
@@ -127,11 +129,9 @@ def _categories(result: Diff) -> None:
 def _cause(cause: Cause) -> str:
     if cause.kind == "replies":
         return "the judge's replies differ"
-    return (
-        f"their {cause.field} differs"
-        if cause.kind == "items"
-        else f"{cause.field}: {_change(cause.before, cause.after)}"
-    )
+    if cause.kind == "items":
+        return f"their {cause.field} differs"
+    return f"{cause.field}: {_change(cause.before, cause.after)}"
 
 
 def _side(side: Side) -> str:

@@ -93,9 +93,9 @@ def _criteria(result: Explanation) -> None:
         heading("Criteria")
     for each in result.criterion_lines:
         tags = f" [{', '.join(each.tags)}]" if each.tags else ""
-        critical = "  CRITICAL FAILURE" if each.critical_failed else "  (critical)" if each.critical else ""
-        if each.critical_failed and result.critical_set_aside:
-            critical += ", set aside"
+        critical = "  (critical)" if each.critical else ""
+        if each.critical_failed:
+            critical = "  CRITICAL FAILURE, set aside" if result.critical_set_aside else "  CRITICAL FAILURE"
         line(f"  {each.id}{tags}: {each.given}, {_worth(each)}{critical}", fg="red" if each.critical_failed else None)
         paragraph(each.description or "", indent=6, dim=True)
         for reason in each.reasons:
@@ -158,7 +158,8 @@ def _judging(result: Explanation) -> None:
 
 def _replies(attempts: list[Attempt], summary: str | None, indent: int) -> None:
     for each in attempts:
-        rejected = "rejected as " if len(each.events) == 3 and each.result != "valid" else ""
+        has_verdict = len(each.events) == 3  # A request, its reply, and the reply's validation.
+        rejected = "rejected as " if has_verdict and each.result != "valid" else ""
         events, detail = ", ".join(map(str, each.events)), f": {each.detail}" if each.detail else ""
         paragraph(f"Attempt {each.attempt}: {rejected}{each.result}{detail} (events {events})", indent)
     if summary:

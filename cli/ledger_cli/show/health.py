@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ledger_cli.show.calibration import brief
-from ledger_cli.terminal import counted, figure, line, paragraph, table
+from ledger_cli.terminal import counted, line, paragraph, percent, table
 
 if TYPE_CHECKING:
     from ledger.quality.health.model import Alarm, Health, LineageHealth, MonitorCheck, RunPoint
@@ -25,7 +25,8 @@ def show(result: Health) -> None:
     if of_rubrics:
         line("Rubrics in use", bold=True)
         _checks(of_rubrics)
-    if idle := sum(not lineage.in_use for lineage in result.lineages):
+    idle = sum(not lineage.in_use for lineage in result.lineages)
+    if idle:
         paragraph(f"Not in use, so left out: {counted(idle, 'lineage')}. `ledger health RUN` shows a run's own.")
     if result.open_runs:
         paragraph(f"Still open, so left out: {', '.join(result.open_runs)}.")
@@ -47,7 +48,8 @@ def _lineage(lineage: LineageHealth) -> None:
     line(f"Lineage {lineage.lineage[:8]}: {rubrics}, judge {lineage.judge or 'not needed'}, {runs}", bold=True)
     if lineage.judge:
         table(_COLUMNS, map(_point, lineage.points[-_LATEST_RUNS:]), right=range(2, 6), indent=2)
-    if worst := sorted((each for each in lineage.categories if each.dropped), key=lambda each: -each.dropped):
+    worst = sorted((each for each in lineage.categories if each.dropped), key=lambda each: -each.dropped)
+    if worst:
         said = (f"{each.category or '(made up)'} {each.dropped:,} of {each.proposed:,}" for each in worst)
         paragraph(f"Dropped by the quote check: {', '.join(said)}.", indent=2)
 
@@ -66,16 +68,12 @@ def _point(point: RunPoint) -> tuple[str, ...]:
         point.run,
         point.opened_at[:16].replace("T", " "),
         f"{point.replies:,}",
-        _percent(point.rejection_rate),
+        percent(point.rejection_rate),
         "-" if point.density is None else f"{point.density:.2f}",
-        _percent(point.attrition),
+        percent(point.attrition),
         brief(point.calibration),
         "(no new replies)" if point.new_replies == "none" else ", ".join(point.answered_by),
     )
-
-
-def _percent(share: float | None) -> str:
-    return "-" if share is None else f"{figure(100 * share, 1)}%"
 
 
 def _alarm(alarm: Alarm) -> None:

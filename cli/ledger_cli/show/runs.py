@@ -7,7 +7,17 @@ from itertools import chain, islice
 from typing import TYPE_CHECKING
 
 from ledger_cli.show import calibration
-from ledger_cli.terminal import MEASURED_ROWS, counted, figure, line, paragraph, table, verdict
+from ledger_cli.terminal import (
+    MEASURED_ROWS,
+    counted,
+    figure,
+    first_few,
+    line,
+    paragraph,
+    score_interval,
+    table,
+    verdict,
+)
 
 if TYPE_CHECKING:
     from ledger.reading.records import Record
@@ -30,7 +40,8 @@ def _totals(counts: Counts, quotes_dropped: int = 0) -> None:
             f"({counts.capped:,} capped). {counts.passed:,} passed, {counts.failed:,} failed."
         )
     without = {"unscored": counts.unscored, "pending": counts.pending, "failed to generate": counts.generation_failed}
-    if said := ", ".join(f"{count:,} {name}" for name, count in without.items() if count):
+    said = ", ".join(f"{count:,} {name}" for name, count in without.items() if count)
+    if said:
         line(f"Without a score, and in no mean: {said}.", fg="yellow")
     if counts.unreviewed:
         line(f"Capped because the judge gave no valid reply: {counts.unreviewed:,}.", fg="yellow")
@@ -47,10 +58,6 @@ def _totals(counts: Counts, quotes_dropped: int = 0) -> None:
         line(f"Overridden by a person: {counts.overridden:,}. These figures are the engine's.")
 
 
-def _span(estimate: MeanInterval) -> str:
-    return " to ".join(figure(end, 2) for end in estimate.interval) if estimate.interval else "-"
-
-
 def _by_model(by_model: Mapping[str, Counts], intervals: Mapping[str, MeanInterval] | None = None) -> None:
     if len(by_model) < 2:
         return
@@ -59,7 +66,7 @@ def _by_model(by_model: Mapping[str, Counts], intervals: Mapping[str, MeanInterv
     if intervals:
         header.append("95% interval")
         for model, estimate in intervals.items():
-            rows[model].append(estimate.why_no_interval or _span(estimate))
+            rows[model].append(estimate.why_no_interval or score_interval(estimate.interval))
     table(header, rows.values(), right=range(1, 6), indent=2)
 
 
@@ -73,7 +80,8 @@ def scored(result: Scored) -> None:
         line("This run had finished before, so nothing was written. --again or a new --name makes another.")
     _totals(result, result.quotes_dropped)
     if result.interval:
-        line(f"95% interval of the mean: {_span(result)}. Other prompts like these could move it that far.")
+        interval = score_interval(result.interval)
+        line(f"95% interval of the mean: {interval}. Other prompts like these could move it that far.")
     elif result.scored and result.why_no_interval:
         line(result.why_no_interval)
     _by_model(result.by_model, result.by_model if result.interval else None)
@@ -85,12 +93,13 @@ def scored(result: Scored) -> None:
         line(f"Scored 0 because the response is empty or the cell is blank: {result.empty:,}.", fg="yellow")
     if result.other_models:
         paragraph(f"Replies from a model of another name than was asked for: {_other_models(result)}.", fg="yellow")
-    unheard = result.recorded and not (result.requests or result.rescores)
-    if unheard and (result.unscored or result.unreviewed):
+    found_no_reply = result.recorded and not (result.requests or result.rescores)
+    if found_no_reply and (result.unscored or result.unreviewed):
         line("No item got a reply from the file. Is it empty, or are its ids not those of the items?", fg="yellow")
     if result.calibration.state in ("failed", "weak", "stale"):
         paragraph(f"Beware: {calibration.status(result.calibration)}.", fg="yellow")
-    if tokens := result.usage.input_tokens + result.usage.output_tokens:
+    tokens = result.usage.input_tokens + result.usage.output_tokens
+    if tokens:
         cost = "" if result.cost is None else f", cost {figure(result.cost, 4)}"
         line(f"Judge calls: {result.judge_calls:,} now, {result.requests:,} in all, with {tokens:,} tokens{cost}.")
     elif result.rescores and not result.requests:
@@ -101,9 +110,8 @@ def scored(result: Scored) -> None:
 
 def left_behind(run: str, items: list[str]) -> str:
     """Name the items that have left an override behind, and the commands that settle that."""
-    named = ", ".join(items[:_NAMED_ITEMS]) + (", ..." if len(items) > _NAMED_ITEMS else "")
     return (
-        f"run {run} has left {counted(len(items), 'override')} behind ({named}). "
+        f"run {run} has left {counted(len(items), 'override')} behind ({first_few(items, _NAMED_ITEMS)}). "
         f"Run `ledger overrides carry {run}` or `ledger overrides drop {run}`"
     )
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ledger_cli import terminal
 from ledger_cli.show import github_markdown
-from ledger_cli.terminal import counted, figure
+from ledger_cli.terminal import counted, figure, percent, score_interval
 
 if TYPE_CHECKING:
     from ledger.estimates import Interval
@@ -74,16 +74,8 @@ def _score(value: float | None) -> str:
     return figure(value, 2)
 
 
-def _percent(rate: float | None) -> str:
-    return "-" if rate is None else f"{figure(100 * rate, 1)}%"
-
-
-def _scores(interval: Interval | None) -> str:
-    return " to ".join(map(_score, interval)) if interval else "-"
-
-
 def _percents(interval: Interval | None) -> str:
-    return " to ".join(map(_percent, interval)) if interval else "-"
+    return " to ".join(map(percent, interval)) if interval else "-"
 
 
 def _ranking(stats: Stats, page: TerminalPage) -> None:
@@ -94,8 +86,8 @@ def _ranking(stats: Stats, page: TerminalPage) -> None:
             f"{model.n:,}",
             f"{model.missing:,}",
             _score(model.mean),
-            _scores(model.interval),
-            _percent(model.pass_rate),
+            score_interval(model.interval),
+            percent(model.pass_rate),
             _percents(model.pass_interval),
         )
         for model in stats.models
@@ -114,18 +106,21 @@ def _expectation(model: ModelStats, stats: Stats, page: TerminalPage) -> str:
         return "no item has a score."
     passing = f"{_percents(model.pass_interval)} to pass"
     if model.interval:
-        return f"on more items like these, expect a mean of {_scores(model.interval)}, and {passing}."
+        return f"on more items like these, expect a mean of {score_interval(model.interval)}, and {passing}."
     if model.clusters >= LEAST_CLUSTERS:
-        same = "item has the same score" if stats.cluster == "item" else f"{_unit(stats, page)} has the same mean"
-        return f"on more items like these, expect {passing}. Every {same}, so the mean has no interval."
+        return f"on more items like these, expect {passing}. {_all_alike(stats, page)}, so the mean has no interval."
     units = counted(model.clusters, stats.cluster)
     if stats.cluster not in ("prompt", "item"):
         units = f"{counted(model.clusters, 'value')} of {page.name(stats.cluster)}"
     return f"on more items like these, expect {passing}. The mean rests on {units}; an interval needs {LEAST_CLUSTERS}."
 
 
-def _unit(stats: Stats, page: TerminalPage) -> str:
-    return "prompt" if stats.cluster == "prompt" else f"value of {page.name(stats.cluster)}"
+def _all_alike(stats: Stats, page: TerminalPage) -> str:
+    if stats.cluster == "item":
+        return "Every item has the same score"
+    if stats.cluster == "prompt":
+        return "Every prompt has the same mean"
+    return f"Every value of {page.name(stats.cluster)} has the same mean"
 
 
 def _cautions(model: ModelStats) -> list[str]:
@@ -188,15 +183,15 @@ def _samples(model: ModelStats, page: TerminalPage) -> None:
         return
     page.heading(f"{_model(model.model, page)}: k samples of one prompt")
     shown = [*(k for k in _SHOWN_K if k < largest), largest]
-    page.table(("k", *columns), [(str(k), *(_percent(rates.get(k)) for rates in columns.values())) for k in shown])
+    page.table(("k", *columns), [(str(k), *(percent(rates.get(k)) for rates in columns.values())) for k in shown])
     k = len(model.pass_all)
     if k > 1:
         page.say(
-            f"Given {k} tries at a prompt, it passes every time on {_percent(model.pass_all[k])} of prompts, and at "
-            f"least once on {_percent(model.pass_any[k])}."
+            f"Given {k} tries at a prompt, it passes every time on {percent(model.pass_all[k])} of prompts, and at "
+            f"least once on {percent(model.pass_any[k])}."
         )
     if model.pass_all_with_missing:
-        strict = _percent(model.pass_all_with_missing[1])
+        strict = percent(model.pass_all_with_missing[1])
         page.say(f"If missing samples count as failures, one try passes {strict} of the time.")
 
 
@@ -211,9 +206,9 @@ def _slices(by: Sequence[str], model: ModelStats, page: TerminalPage) -> None:
         value = "(unknown)" if each.value is None else page.name(each.value)
         if each.penalty:
             value += " (penalty)"
-        row = [value, f"{each.n:,}", _score(each.mean), _scores(each.interval)]
+        row = [value, f"{each.n:,}", _score(each.mean), score_interval(each.interval)]
         if of_whole_items:
-            row += [f"{each.missing:,}", _percent(each.pass_rate), _percents(each.pass_interval)]
+            row += [f"{each.missing:,}", percent(each.pass_rate), _percents(each.pass_interval)]
             row.append(figure(each.impact_ratio))
         rows.append(row)
     page.table(header, rows)
@@ -277,7 +272,7 @@ def _ratio(rate: ImpactRate) -> str:
 
 
 def _impact_cells(rate: ImpactRate) -> tuple[str, str, str]:
-    return f"{rate.count:,}", _percent(rate.rate), _ratio(rate) + (" (!)" if rate.flagged else "")
+    return f"{rate.count:,}", percent(rate.rate), _ratio(rate) + (" (!)" if rate.flagged else "")
 
 
 def _flag(rate: ImpactRate) -> str:

@@ -82,7 +82,8 @@ def _roster(result: Verification) -> None:
 
 def _attestations(result: Verification) -> None:
     """What an export, timestamps and witnesses say of the log."""
-    if facts := result.bundle:
+    facts = result.bundle
+    if facts:
         of = "the whole ledger" if facts.selection == "ledger" else f"{facts.selection} {facts.run or facts.subject}"
         paragraph(f"A bundle of {of}, exported by {facts.actor} at {facts.at} (event {facts.seq}).", bold=True)
     if len(result.timestamps) > _SHOWN_TIMESTAMPS:

@@ -129,6 +129,7 @@ def _records(writer: Writer, run: Run, items: Sequence[int]) -> list[Record]:
 
 
 def require_open_to_appeal(dossier: Dossier) -> None:
+    """Raise RefusedError if the item is erased, or has no outcome yet."""
     if dossier.trail.erased:
         raise RefusedError(f"item {dossier.label} is erased, so nothing more can be recorded about it")
     if dossier.trail.outcome is None:
@@ -146,6 +147,7 @@ def read_score(given: float | str) -> Fraction:
 
 
 def _decide(writer: Writer, run: str, item: str, reason: str, decision: Callable[[Dossier], Data]) -> Record:
+    """Append the event that `decision` makes for an item, unless someone else has decided on it meanwhile."""
     attached, log = required_reason(reason), writer.read()
     chosen = run_named(log, run)
     chosen.require_engine()

@@ -8,6 +8,8 @@ from ledger.errors import InputError, StorageError
 from ledger.names import plain_name
 from ledger.store.home import Home, Journal
 
+_CHARACTERS = 20_000
+
 
 def note_committed(home: Home, identity: Identity, entries: Journal) -> None:
     """Note a decision that must never be repeated unless it was committed.
@@ -20,10 +22,8 @@ def note_committed(home: Home, identity: Identity, entries: Journal) -> None:
         logging.getLogger("ledger").warning("The change is committed, but a fork could not repeat it: %s", error)
 
 
-_CHARACTERS = 20_000
-
-
 def required_reason(text: str, subject: str | None = None) -> Reason:
+    """Return a reason as an attachment. Raises InputError if it is blank or too long."""
     if not text.strip() or len(text) > _CHARACTERS:
         raise InputError(f"a reason is required, of at most {_CHARACTERS:,} characters")
     return Reason(reason=text, subject=subject and plain_name(subject))

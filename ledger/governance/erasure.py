@@ -55,9 +55,11 @@ class Erasure(Result):
 
 
 @dataclass
-class _Taken:
+class _Totals:
+    """What an erasure takes, or would take."""
+
     origins: dict[int, str] = field(default_factory=dict)
-    """With their ids."""
+    """The id of each item that holds a text, by its seq."""
     records: int = 0
     open_appeals: int = 0
     runs: set[int] = field(default_factory=set)
@@ -89,12 +91,14 @@ class Eraser:
         self._scan = LogScan(selector)
 
     def preview(self) -> Erasure:
+        """Say what would be erased, and write nothing."""
         log = self._writer.read()
         taken = self._due(log)
         return self._report(log, taken, erased=False, items=list(taken.origins.values()))
 
     def erase(self) -> Erasure:
-        log, taken = self._writer.read(), _Taken()
+        """Erase the selected items, a batch in each commit, and return the receipt."""
+        log, taken = self._writer.read(), _Totals()
         events: list[int] = []
         with ExitStack() as claims:
             for run in sorted(self._due(log).runs - self._scan.closed_runs):
@@ -119,13 +123,13 @@ class Eraser:
             }
         )
 
-    def _due(self, log: ProvedLog) -> _Taken:
+    def _due(self, log: ProvedLog) -> _Totals:
         self._read(log)
         if not self._is_routine:
             self._scan.require_matches(self._scan.selected, "so nothing was erased")
         if self._by != "fork":
             self._left_behind = EarlierOverrides(log, log.size).found_only_by_text(self._scan.selected)
-        taken = _Taken()
+        taken = _Totals()
         for group in self._erasable(log, now()):
             taken.add(group)
         return taken
@@ -141,7 +145,10 @@ class Eraser:
         self._scan.refuse_near_matches(advice)
 
     def _erasable(self, log: ProvedLog, at: str) -> Iterator[ErasureGroup]:
-        """`at` is the time that the erasure's events will bear, since verify judges it by that."""
+        """Yield the selected groups that may be erased. Pass over those that are held, or raise if they were asked for.
+
+        `at` is the time that the erasure's events will bear, since verify judges it by that.
+        """
         restrictions = self._scan.restrictions
         held_subjects: dict[str, int] = {}
         for hold in restrictions.active(log.size):
@@ -174,7 +181,7 @@ class Eraser:
                 raise InputError("the exception's reason stays in the ledger, so it must not name a subject or an item")
             yield group
 
-    def _erase_all(self, taken: _Taken, events: list[int]) -> None:
+    def _erase_all(self, taken: _Totals, events: list[int]) -> None:
         try:
             while seq := self._erase_some(taken):
                 events.append(seq)
@@ -182,8 +189,11 @@ class Eraser:
             if events:
                 self._scrub()
 
-    def _erase_some(self, taken: _Taken) -> int | None:
-        """One commit. Holds are looked at again under the lock, so a racing hold either wins or comes too late."""
+    def _erase_some(self, taken: _Totals) -> int | None:
+        """Erase one batch in one commit, and return the seq of its `erasure.opened`, or None if nothing is left.
+
+        Holds are looked at again under the lock, so a racing hold either wins or comes too late.
+        """
         with self._writer.commit() as commit:
             self._read(commit.log)
             batch = list(islice(self._erasable(commit.log, commit.at), ITEMS))
@@ -214,7 +224,7 @@ class Eraser:
                 "Run `ledger rebuild`"
             ) from None
 
-    def _report(self, log: ProvedLog, taken: _Taken, *, erased: bool, items: list[str]) -> Erasure:
+    def _report(self, log: ProvedLog, taken: _Totals, *, erased: bool, items: list[str]) -> Erasure:
         def names(runs: set[int]) -> list[str]:
             return [log.run(run).name for run in sorted(runs)]
 
@@ -222,6 +232,9 @@ class Eraser:
         affected = {log.run(run).panel_run or run for run in self._scan.with_rescores(taken.runs)}
         affected -= log.abandonments.keys()
         stranded = set(filter(self._scan.lacks_items, affected))
+        cannot_reach: list[str] = list(BEYOND_REACH)
+        if not self._writer.store.database.is_sqlite:
+            cannot_reach.append(BEYOND_REACH_IN_POSTGRESQL)
         return Erasure(
             erased=erased,
             items=items,
@@ -231,10 +244,7 @@ class Eraser:
             stranded_runs=names(stranded),
             open_appeals=taken.open_appeals,
             held=len(self._held),
-            cannot_reach=[
-                *BEYOND_REACH,
-                *([] if self._writer.store.database.is_sqlite else [BEYOND_REACH_IN_POSTGRESQL]),
-            ],
+            cannot_reach=cannot_reach,
         )
 
 

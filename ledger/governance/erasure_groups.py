@@ -37,7 +37,10 @@ class ErasureGroup(NamedTuple):
         return sum(member.contested or member.awaiting is not None for member in self.members)
 
     def is_named_in(self, text: str) -> bool:
-        """A short id is usually a row's number, and tells nothing. A short subject counts where it stands alone."""
+        """Tell whether a text names the group's subject or id.
+
+        A short id is usually a row's number, and tells nothing. A short subject counts where it stands alone.
+        """
         names = [re.escape(plain_name(name)) for name in (self.subject, self.id) if name and len(name) >= _TELLING]
         if self.subject:
             if near_key(self.subject) in map(near_key, re.findall(r"\w+", text)):
@@ -47,17 +50,19 @@ class ErasureGroup(NamedTuple):
 
 
 def erasure_groups(log: ProvedLog, scan: LogScan, origins: Iterable[int]) -> Iterator[ErasureGroup]:
+    """Yield the group of each of these items that still has its text."""
     remaining = iter(origins)
     while page := list(islice(remaining, PAGE)):
         members = {origin: [origin, *scan.citing.get(origin, ())] for origin in page}
         trails, fetched = log.trails([seq for seqs in members.values() for seq in seqs]), log.store.attachments(page)
         for origin, seqs in members.items():
-            if text := log.content(trails[origin].submitted, ItemText, fetched):
+            text = log.content(trails[origin].submitted, ItemText, fetched)
+            if text:
                 yield ErasureGroup([trails[seq] for seq in seqs], text.id, text.subject)
 
 
 def notes_on(log: ProvedLog, scan: LogScan, erased: Sequence[ErasureGroup]) -> list[int]:
-    """The events outside any item whose attachments tell of these items, and so are erased with them."""
+    """Return the events outside any item whose attachments tell of these items, and so are erased with them."""
     members = [member for group in erased for member in group.members]
     origins, items = {group.origin.seq for group in erased}, {member.seq for member in members}
     subjects = {near_key(group.subject) for group in erased if group.subject}
@@ -71,7 +76,8 @@ def notes_on(log: ProvedLog, scan: LogScan, erased: Sequence[ErasureGroup]) -> l
     found.update(rubric for rubric, users in scan.inline_users.items() if rubric in rubrics and users <= origins)
     found.update(mark.data.hold for member in members for mark in member.holds)
     for event in scan.notes:
-        match data := event.data:
+        data = event.data
+        match data:
             case HoldPlaced():
                 note = log.content(event, Reason)
                 goes = data.run in runs or bool(note and note.subject and near_key(note.subject) in subjects)

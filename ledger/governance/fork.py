@@ -40,10 +40,9 @@ def fork(writer: Writer, reason: str, *, new_admin: str | None) -> Fork:
     with writer.commit() as commit:
         log, lost = commit.log, None
         trust = writer.home.extend_trust(Trust(), writer.store, writer.store.location)
-        pinned = [trust.pin.checkpoint] if trust.pin else []
-        if any(outside_faults(pinned, log.store, log.size, log.identity, Trust(), log.tree.root_at)):
-            origin, size, root, _ = pinned[0]
-            lost = LostCheckpoint(origin=origin, size=size, root=root.hex())
+        pinned = trust.pin.checkpoint if trust.pin else None
+        if pinned and any(outside_faults([pinned], log.store, log.size, log.identity, Trust(), log.tree.root_at)):
+            lost = LostCheckpoint(origin=pinned.origin, size=pinned.size, root=pinned.root.hex())
         forked = LedgerForked(origin=new_origin(log.identity.key.name), lost=lost)
         entry = None
         if new_admin:
@@ -53,11 +52,13 @@ def fork(writer: Writer, reason: str, *, new_admin: str | None) -> Fork:
         commit.fork(forked, note, entry)
         # In the fork's own commit, so that no other writer can erase an item before its hold is back.
         repeated = repeat_decisions(commit, writer.home, forked)
-        if successor := _lost_key(writer.home, trust.pin, log.identity):
+        successor = _lost_key(writer.home, trust.pin, log.identity)
+        if successor:
             commit.rotate(successor)
 
     erased_again = held = 0
-    if known := writer.home.erased(log.identity.origins[0]):
+    known = writer.home.erased(log.identity.origins[0])
+    if known:
         selector = Selector("fork", lambda event: event_hash(event) in known)
         receipt = Eraser(writer, selector, _REPEATED, exception=_REPEATED).erase()
         erased_again, held = len(receipt.items), receipt.held

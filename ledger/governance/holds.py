@@ -40,6 +40,7 @@ class Hold(Result):
 
 
 def holds(log: ProvedLog) -> list[Hold]:
+    """Return every hold that was placed, active or released."""
     restrictions, listed = Restrictions(log.find(*RESTRICTION_TYPES)), []
     for seq, placed in restrictions.holds.items():
         note, release = log.content(placed, Reason), restrictions.releases.get(seq)

@@ -8,7 +8,7 @@ from ledger.writer.writer import Writer, pin_admin
 
 
 def rotate(writer: Writer) -> VerifierKey:
-    """The old key is kept: it may sign other ledgers too."""
+    """Hand the ledger over to a new key, and return it. The old key is kept: it may sign other ledgers too."""
     home = writer.home
     with writer.commit() as commit:
         old = commit.log.identity.key

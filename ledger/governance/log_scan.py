@@ -72,6 +72,7 @@ class LogScan:
         self._names = set(selector.names)
         self._near_keys = {near_key(name) for name in selector.names}
         self.citing: defaultdict[int, list[int]] = defaultdict(list)
+        """For each item that holds a text, the items that cite it."""
         self.inline_users: dict[int, set[int]] = {}
         """For each inline rubric, the texts that are still scored by it."""
         self.registered_with: dict[int, list[int]] = {}
@@ -98,7 +99,10 @@ class LogScan:
             elif row.type == ItemErased.type:
                 self._erased.add(row.item)
             elif row.type == ItemSubmitted.type:
-                unread += self._submitted(decode(row))
+                submitted: Event[Any] = decode(row)
+                self._note_item(submitted)
+                if self._selector.matches is None and not submitted.data.cites:
+                    unread.append(submitted)
                 if len(unread) == PAGE:
                     self._read_texts(log, unread)
         self._read_texts(log, unread)
@@ -158,8 +162,7 @@ class LogScan:
         elif event.attachment:
             self.notes.append(event)
 
-    def _submitted(self, event: Event[Any]) -> list[Event[ItemSubmitted]]:
-        """Returns the event if its text must be read."""
+    def _note_item(self, event: Event[Any]) -> None:
         data: ItemSubmitted = event.data
         self._submitted_to[event.run] += 1
         origin = data.cites.origin if data.cites else event.seq
@@ -167,18 +170,17 @@ class LogScan:
             self.citing[origin].append(event.seq)
         if data.rubric in self.inline_users:
             self.inline_users[data.rubric].add(origin)
-        if self._selector.matches is None:
-            return [] if data.cites else [event]
-        if self._selector.matches(event):
+        if self._selector.matches and self._selector.matches(event):
             self.selected[origin] = None
-        return []
 
     def _read_texts(self, log: ProvedLog, events: list[Event[ItemSubmitted]]) -> None:
         fetched = log.store.attachments([event.seq for event in events])
         for event in events:
             if event.seq not in fetched:
                 self._without_text.add(event.seq)
-            elif text := log.content(event, ItemText, fetched):
+                continue
+            text = log.content(event, ItemText, fetched)
+            if text:
                 self._match_name(event.seq, text)
         events.clear()
 

@@ -124,7 +124,7 @@ class _HoldPlacer:
         self._commit = commit
         self._runs = {event_hash(opened): opened.seq for opened in commit.log.find(RunOpened)}
         surviving = erasure_groups(commit.log, scan, scan.selected)
-        self._families = {event_hash(group.origin.submitted): group for group in surviving}
+        self._groups = {event_hash(group.origin.submitted): group for group in surviving}
 
     def place(self, hold: NotedHold) -> Event[HoldPlaced] | None:
         """Append the hold and its marks, or return None if nothing that it named is in the log."""
@@ -135,7 +135,7 @@ class _HoldPlacer:
                 return None
             return self._commit.append(HoldPlaced(on="run", run=self._runs[opening]), Reason(reason=reason))
 
-        held = [self._families[target] for target in hold.targets if target in self._families]
+        held = [self._groups[target] for target in hold.targets if target in self._groups]
         if not held:
             return None
         # The home has no subject's name, so it is read from an item that the hold marked.

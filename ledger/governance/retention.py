@@ -26,7 +26,7 @@ def retention(log: ProvedLog) -> Retention:
 
 
 def set_retention(writer: Writer, least_days: int | None, expiry_days: int | None, reason: str) -> Retention:
-    """A period that is not given stays as it is."""
+    """Append a new policy. A period that is not given stays as it is."""
     note = required_reason(reason)
     given = {
         name: days for name, days in (("least_days", least_days), ("expiry_days", expiry_days)) if days is not None
@@ -48,7 +48,9 @@ def set_retention(writer: Writer, least_days: int | None, expiry_days: int | Non
 
 
 def past_expiry(log: ProvedLog) -> Selector:
-    if (days := retention(log).expiry_days) is None:
+    """Return the selector for the items that are older than the policy's expiry."""
+    days = retention(log).expiry_days
+    if days is None:
         raise RefusedError("no expiry is set. Set one with `ledger retention set --expiry-days N`")
     cutoff = datetime.fromisoformat(now()) - timedelta(days=days)
     return Selector("expiry", lambda event: not event.data.cites and datetime.fromisoformat(event.at) <= cutoff)

@@ -112,7 +112,9 @@ def read_anchors(path: Path, options: ReadOptions, criteria: Collection[str]) ->
     """Read a table of ratings. A criterion whose id is `criterion` or `rater` keeps the column of that name."""
     anchors, numbers = Anchors(), _Numbers()
     keys = set(map(field_key, criteria)) - {_ID, _HUMAN}
-    known, raters, total = {_ID, _HUMAN, _CRITERION, _RATER, *keys}, dict[str | None, int](), 0
+    known = {_ID, _HUMAN, _CRITERION, _RATER, *keys}
+    raters: dict[str | None, int] = {}
+    total = 0
     for count, row in enumerate(read_rows(path, options, (_ID, _HUMAN)), start=1):
         unknown = (column for column in row.fields if column not in known and not _SHEET_COLUMN.fullmatch(column))
         anchors.ignored_columns |= dict.fromkeys(unknown)
@@ -169,9 +171,11 @@ class _Numbers:
 
     def read(self, row: InputRow, column: str) -> Fraction | None:
         written = row.text(column) or ""
-        if (text := written.lower().replace("−", "-")) in _NOT_RATED:
+        text = written.lower().replace("−", "-")
+        if text in _NOT_RATED:
             return None
-        if not _NUMBER.fullmatch(text) or abs(rating := Fraction(text.replace(",", "."))) > LARGEST_RATING:
+        rating = Fraction(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
+        if rating is None or abs(rating) > LARGEST_RATING:
             allowed = f"a plain number of at most {LARGEST_RATING:,}, a verdict such as pass or not met, or blank"
             raise row.error(f"must be {allowed}, not {quoted(written)}", column)
         for mark in {*text} & {",", "."}:
@@ -183,6 +187,7 @@ class _Numbers:
         return rating
 
     def refuse_doubt(self) -> None:
+        """Raise InputError for a cell such as `1,234`, unless other cells showed that its mark is the decimal one."""
         for mark, error in self._doubts.items():
             if mark not in (self._decimal_marks or {"."}):
                 raise error

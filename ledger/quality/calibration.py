@@ -36,6 +36,7 @@ ERASED_MEANWHILE = "an item of the sample was erased meanwhile. Run the command 
 
 
 def closed_run(log: ProvedLog, name: str | None) -> Run:
+    """Return the named run, or else the latest. Raises RefusedError if it is open or abandoned."""
     run = run_named(log, name)
     refuse_abandoned(log, run)
     if log.closing(run) is None:

@@ -45,6 +45,7 @@ _Facts = dict[int, _ItemFacts]
 
 
 def report(log: ProvedLog, event: Event[JudgeCalibrated]) -> Calibration:
+    """Return a calibration's recorded figures, with those that are derived from its ratings."""
     data = event.data
     detail = calibration_detail(log, event) or CalibrationDetail(anchors=(), criteria=())
     pairing, facts = Pairing(data.rated, from_queue=data.queue is not None), {}
@@ -91,7 +92,7 @@ def report(log: ProvedLog, event: Event[JudgeCalibrated]) -> Calibration:
 
 
 def _facts_of(dossier: Dossier) -> _ItemFacts:
-    """An erased item has no prompt, and so is a cluster of its own."""
+    """Return an item's id, model and cluster. An erased item has no prompt, and so is a cluster of its own."""
     cluster = prompt_key(dossier.item) if dossier.item else dossier.trail.seq
     return _ItemFacts(dossier.label, dossier.trail.submitted.data.model, cluster)
 
@@ -106,7 +107,10 @@ def _with_usable_clusters(facts: _Facts) -> _Facts:
 def _correlation(
     recorded: Agreement, pairs: list[ScorePair], verdicts: Verdicts | None, facts: _Facts, *, has_interval: bool
 ) -> Correlation:
-    """The recorded bootstrap interval is too narrow for few or clustered pairs, so the one shown spans Fisher's too."""
+    """Return the recorded figures with their pairs.
+
+    The recorded bootstrap interval is too narrow for few or clustered pairs, so the one shown spans Fisher's too.
+    """
     interval = None
     if has_interval and recorded.interval:
         observed = [Observation(facts[pair.item].cluster, float(pair.judge), float(pair.human)) for pair in pairs]
@@ -199,7 +203,10 @@ def _one_each(ratings: Iterable[tuple[int, Fraction]]) -> list[float]:
 def _corrected(
     log: ProvedLog, event: Event[JudgeCalibrated], detail: CalibrationDetail, pairing: Pairing
 ) -> Corrected | None:
-    """Every item with a score counts here, also one that the judge had no part in, since the run's mean has it."""
+    """Estimate what people would give the whole run, or return None without a large enough random sample.
+
+    Every item with a score counts here, also one that the judge had no part in, since the run's mean has it.
+    """
     ratings = {anchor.item: anchor.human for anchor in detail.anchors if anchor.human is not None}
     if not event.data.is_random or len(ratings) < LEAST_FOR_CORRECTION:
         return None

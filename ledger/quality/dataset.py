@@ -29,7 +29,7 @@ class Dataset(Result):
 
     examples: int = 0
     deductions: int = Field(0, description="The verified ones, which the examples hold.")
-    dropped: int = Field(0, description="Deductions that the gate dropped, and so were taken out of the replies.")
+    dropped: int = Field(0, description="Deductions that the quote check dropped, and so left the replies.")
     erased: int = 0
     unreviewed: int = Field(0, description="Items with no score from a valid reply under a rubric with deductions.")
     disputed: int = Field(0, description="Items that a person overrode, or that are contested.")
@@ -37,6 +37,7 @@ class Dataset(Result):
 
 
 def write_dataset(log: ProvedLog, runs: Iterable[Run], out: IO[bytes]) -> Dataset:
+    """Write a line of JSON for each review that makes an example. Raises InputError if there is none."""
     counts = Counter[str]()
     for dossier in _reviews(log, runs, counts):
         recompute_items(dossier)  # Among much else, it shows that the prompt built here has the digest of the one sent.
@@ -53,7 +54,10 @@ def save_dataset(log: ProvedLog, runs: Iterable[Run], path: Path) -> Dataset:
 
 
 def _reviews(log: ProvedLog, runs: Iterable[Run], counts: Counter[str]) -> Iterator[Dossier]:
-    """Newest run first, so that a dispute in a re-score also keeps the review out of the run that it came from."""
+    """Yield each usable review once, and count the others by why they are left out.
+
+    The newest run comes first, so that a dispute in a re-score also keeps the review out of the run that it came from.
+    """
     seen: set[int] = set()
     for run in sorted({run.seq: run for run in runs}.values(), key=lambda run: -run.seq):
         for dossier in RunItems(log, run):
@@ -101,7 +105,7 @@ def _assessment(given: Assessment, is_checklist: bool) -> dict[str, object]:
 
 
 def _written(engine: Engine, view: JudgeView, reply: Reply, is_checklist: bool) -> str:
-    """In the order that the prompt asks for, with no wrapper. Text is unescaped, so a quote reads as in the item."""
+    """Return a reply as JSON, in the prompt's order. Text is unescaped, so a quote reads as in the item."""
     sections = reply._asdict() | {
         "criteria": {name: _assessment(reply.criteria[name], is_checklist) for name in view.criteria},
         "deductions": [quoted._asdict() for quoted in reply.deductions],

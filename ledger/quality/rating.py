@@ -36,6 +36,7 @@ def open_queue(writer: Writer, name: str | None, n: int, seed: str | None, *, ve
 
 
 def draw_sample(log: ProvedLog, name: str | None, n: int, seed: str | None, most: int) -> Drawn:
+    """Draw up to `n` items of a closed run, and record nothing. Without a seed, a random one is used."""
     if type(n) is not int or not 1 <= n <= most:
         raise InputError(f"this sample can hold 1 to {most:,} items")
     seed = secrets.token_hex(16) if seed is None else checked_name(seed, "--seed")
@@ -47,6 +48,7 @@ def draw_sample(log: ProvedLog, name: str | None, n: int, seed: str | None, most
 
 
 def record_sample(writer: Writer, run: Run, sample: SampleDrawn, items: list[Dossier]) -> Event[SampleDrawn]:
+    """Append the sample, unless one of its items was erased since it was drawn."""
     with writer.commit() as commit:
         if any(trail.erased for trail in commit.log.trails([each.trail.seq for each in items]).values()):
             raise RefusedError(ERASED_MEANWHILE)

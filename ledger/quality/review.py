@@ -12,6 +12,7 @@ _NOTE_CHARACTERS = 20_000
 
 
 def review_rubrics(writer: Writer, names: Sequence[str], note: str) -> list[RubricDescription]:
+    """Append a review of each named rubric, all in one commit."""
     if not names or len(note) > _NOTE_CHARACTERS:
         raise InputError(f"a review names a rubric, and its note has at most {_NOTE_CHARACTERS:,} characters")
     with writer.commit() as commit:

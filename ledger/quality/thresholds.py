@@ -12,12 +12,15 @@ REVIEW_DAYS = 90
 
 
 def threshold(given: float | str, most: int, option: str) -> Fraction:
-    if (found := _up_to(most, str(given))) is None:
+    """Read a number from 0 to `most`."""
+    found = _up_to(most, str(given))
+    if found is None:
         raise _refusal(given, option, f"a number from 0 to {most:,}")
     return found
 
 
 def share(given: float | str, option: str) -> Fraction:
+    """Read a share such as 0.9 or 90%."""
     for found in (_percentage(str(given)), _up_to(1, str(given))):
         if found is not None:
             return found
@@ -25,16 +28,20 @@ def share(given: float | str, option: str) -> Fraction:
 
 
 def allowance(given: int | str, items: int, option: str) -> int:
-    """A count, or a percentage of `items`, which is rounded down."""
-    if (part := _percentage(str(given))) is not None:
+    """Read a count, or a percentage of `items`, which is rounded down."""
+    part = _percentage(str(given))
+    if part is not None:
         return int(part * items)
-    if (count := _up_to(10**9, str(given))) is None or count.denominator != 1:
+    count = _up_to(10**9, str(given))
+    if count is None or count.denominator != 1:
         raise _refusal(given, option, "a whole number of items, or a percentage such as 2%")
     return int(count)
 
 
 def correlation(given: float | str, option: str) -> Fraction:
-    if 10**FIGURE_DECIMALS % (least := threshold(given, 1, option)).denominator:
+    """Read a correlation from 0 to 1, with no more decimals than an event can hold."""
+    least = threshold(given, 1, option)
+    if 10**FIGURE_DECIMALS % least.denominator:
         raise InputError(f"{option} may have at most {FIGURE_DECIMALS} decimals")
     return least
 
@@ -48,7 +55,7 @@ def _up_to(most: int, text: str) -> Fraction | None:
 
 
 def _percentage(text: str) -> Fraction | None:
-    """As a share from 0 to 1."""
+    """Return a text such as 90% as a share from 0 to 1, or None if it is no percentage."""
     number, sign, rest = text.strip().partition("%")
     found = _up_to(100, number) if sign and not rest else None
     return None if found is None else found / 100

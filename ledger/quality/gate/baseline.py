@@ -17,7 +17,7 @@ from ledger_scoring.common.rubric import Rubric
 def check_baseline(
     log: ProvedLog | None, gate: Gate, lineage: str, engine: str, items: Iterable[tuple[Item, Rubric]]
 ) -> None:
-    """For a run that is only planned, so that a baseline is refused before anything is paid for."""
+    """Refuse a baseline that a planned run could not be compared with, before anything is paid for."""
     if gate.baseline is None:
         return
     if log is None:
@@ -29,6 +29,7 @@ def check_baseline(
 
 
 def baseline_run(log: ProvedLog, name: str, lineage: str, engine: str) -> Run:
+    """Return the named run. Raises RefusedError unless it has finished, under this lineage and engine."""
     run = run_named(log, name)
     if run.seq in log.abandonments:
         raise RefusedError(f"the baseline {run.name} is abandoned. Compare with a run that has finished")
@@ -48,7 +49,7 @@ def baseline_run(log: ProvedLog, name: str, lineage: str, engine: str) -> Run:
 
 
 def require_same_rubrics(baseline: Run, earlier: Tally, assignments: set[tuple[bytes, str]]) -> None:
-    """A lineage's digest covers the set of rubrics, and not which prompt has which."""
+    """Refuse a baseline that scores a prompt by another rubric. The lineage covers only the set of rubrics."""
     known = {prompt for prompt, _ in earlier.assignments}
     if any(prompt in known for prompt, _ in assignments - earlier.assignments):
         raise RefusedError(

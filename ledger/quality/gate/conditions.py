@@ -46,12 +46,12 @@ class Gate:
         limits = (self.min_mean, self.min_pass_rate, self.baseline, self.max_missing)
         if all(limit is None for limit in limits) and not (self.require_calibrated or self.require_approved):
             raise InputError("a gate needs a condition, such as --min-mean, --min-pass-rate or --baseline")
-        self.limits(items=0)
+        self.limits(items=0)  # These three raise InputError for a threshold that cannot be read.
         self.least_pearson()
         self.allowed_noise()
 
     def limits(self, items: int) -> dict[Condition, Fraction]:
-        """For a model with this many items."""
+        """Return the limit of each condition that is set, for a model with this many items."""
         missing = allowance(0 if self.max_missing is None else self.max_missing, items, "--max-missing")
         limits: dict[Condition, Fraction] = {"missing": Fraction(missing)}
         if self.min_mean is not None:

@@ -64,6 +64,7 @@ class GateResult(Result):
 
 
 def apply_gate(log: ProvedLog, run: Run, gate: Gate) -> GateResult:
+    """Check a run against the gate's conditions, and under `require_approved` against its approval's too."""
     _require_whole_and_trusted(log, gate)
     if not gate.require_approved:
         return _apply_conditions(log, run, gate)
@@ -151,7 +152,7 @@ def _require_whole_and_trusted(log: ProvedLog, gate: Gate) -> None:
 
 
 def _with_baselines(tally: Tally, earlier: Tally | None) -> Iterator[tuple[str, ModelTally, ModelTally | None]]:
-    """A baseline of one model stands for any model. Otherwise models go by name, and none may be left out."""
+    """Pair each model with its baseline: the only one there is, or else the one of its name, leaving none out."""
     if earlier is None or len(earlier.models) == 1:
         only = next(iter(earlier.models.values())) if earlier else None
         return ((name, model, only) for name, model in sorted(tally.models.items()))

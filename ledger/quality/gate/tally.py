@@ -48,6 +48,8 @@ def _mean(scores: list[Fraction]) -> Fraction:
 
 
 class Tally:
+    """Reads a run and computes each score again. `by_prompt` also keeps what a comparison with a baseline needs."""
+
     def __init__(self, log: ProvedLog, run: Run, *, by_prompt: bool, overrides: EarlierOverrides | None = None) -> None:
         items = RunItems(log, run)
         self.models: defaultdict[str, ModelTally] = defaultdict(ModelTally)
@@ -80,7 +82,8 @@ class Tally:
             self.assignments.add((prompt, dossier.rubric.checksum or ""))
             if trail.submitted.data.conversation:
                 self.conversations.add(prompt)
-        if (effective := override.data if override else score) is None:
+        effective = override.data if override else score
+        if effective is None:
             return
         model.scored += 1
         model.passed += effective.passed

@@ -240,7 +240,10 @@ class Connector:
     def _no_ledger(self) -> InputError | DamagedError:
         origin = self.home.origin_at(self.location)
         if origin is None:
-            return InputError(f"there is no ledger at {self.location}. `ledger score` or `ledger init` makes one")
+            return InputError(
+                f"there is no ledger at {self.location}. Name a ledger or a bundle with --ledger, "
+                "or make a ledger with `ledger score` or `ledger init`"
+            )
         if self.address.path and not self.address.path.exists():
             return InputError(f"there is no ledger at {self.location}, though {origin} was there")
         return DamagedError("history", 0, f"{self.location} is empty, though the ledger {origin} was there")

@@ -41,7 +41,7 @@ class Scope(NamedTuple):
         if self.kind == "since":
             return f"only the events from {self.start} on were checked; the earlier ones were not read again"
         if self.is_partial:
-            return "the bundle holds a selection, whose completeness its signer attests"
+            return "the bundle holds part of a ledger, and you have only its signer's word that nothing is left out"
         return None
 
     def has_run(self, run: int) -> bool:

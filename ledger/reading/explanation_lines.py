@@ -385,7 +385,8 @@ def why_no_score(record: Record, dossier: Dossier, attempts: list[Attempt], chec
         case "unevaluable":
             found = "; ".join(f"{line.id}: {', '.join(line.reasons) or line.given}" for line in checks)
             cause = (
-                f"A check could not be evaluated ({found}). Its criterion is critical, is the only one, or has no cap."
+                f"A check could not be evaluated ({found}). The rubric can do without a criterion only if it has "
+                "an `unevaluable` cap for it, and the criterion is neither critical nor the only one."
             )
         case _ if dossier.panel:
             silent = ", ".join(member.run.name for member in dossier.panel if not member.trail.reviewed)

@@ -57,7 +57,7 @@ def existing_run(log: ProvedLog, plan: Plan, naming: RunNaming) -> Run | None:
         why = (
             "has finished"
             if _runs_of_the_same_input(log, plan, naming)
-            else "has other items, rubrics or judge, or had an erasure"
+            else "has other items, rubrics, judge or recorded replies, or had an erasure"
         )
         raise RefusedError(f"a run named {naming.name} exists and {why}. Choose another --name")
     return None

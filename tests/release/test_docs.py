@@ -85,8 +85,9 @@ def test_the_sample_policy_file(ledger, monkeypatch):
 
 def test_the_sample_recorded_replies(ledger):
     Path("replies.jsonl").write_text(*blocks("docs/judges.md", "json"))
-    ledger.score([item(0, id="a")], rubric(criteria=[], error_rules=[]), "recorded:replies.jsonl")
-    assert [(record.rejections, record.final) for record in ledger.scores()] == [(["truncated"], 100)]
+    helpful = {"id": "answers", "criteria": [{"id": "helpful", "description": "It answers the question."}]}
+    ledger.score([item(0, id="a")], helpful, "recorded:replies.jsonl")
+    assert [(record.rejections, record.final) for record in ledger.scores()] == [(["truncated"], 80)]
 
 
 def test_the_sample_function(ledger):

@@ -90,7 +90,8 @@ def erasure(result: Erasure) -> None:
         paragraph(f"Once the text is gone, {counted(result.open_appeals, 'open appeal')} can never be answered.")
     for run in result.open_runs:
         paragraph(
-            f"Run {run} is open. Finish it with `ledger resume`, since its own command would read the items anew."
+            f"Run {run} is open. If it was interrupted, finish it with `ledger resume`, "
+            "since its own command would read the items anew."
         )
     for run in result.stranded_runs:
         outlook = (

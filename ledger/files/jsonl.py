@@ -8,9 +8,16 @@ from typing import Any
 from ledger.errors import InputError
 from ledger.files.text import open_text, quoted, too_large
 from ledger_scoring.common import strict_json
-from ledger_scoring.common.limits import MIB
+from ledger_scoring.common.limits import ITEM_BYTES, MIB
 
 _SYNTAX_ROOM = MIB  # For keys, quotes and indentation around the text that a limit counts.
+
+
+def item_objects(path: Path, encoding: str) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Yield each object of a file of items, with its line's number."""
+    hint = "An array, or objects of several lines, need the extension .json"
+    for row, line in object_lines(path, ITEM_BYTES, "an item", hint=hint, encoding=encoding):
+        yield row, parse_object(line, path, row)
 
 
 def object_lines(path: Path, limit: int, what: str, *, hint: str, encoding: str | None) -> Iterator[tuple[int, str]]:

@@ -8,9 +8,8 @@ from typing import Any
 
 from ledger.errors import InputError
 from ledger.files.jsonfile import JsonFile
-from ledger.files.jsonl import object_lines, parse_object
+from ledger.files.jsonl import item_objects
 from ledger.intake.row import ReadOptions
-from ledger_scoring.common import limits
 
 _Rows = Iterator[tuple[int, dict[str, Any]]]
 
@@ -26,7 +25,7 @@ def tool_objects(path: Path, options: ReadOptions) -> _Rows | None:
         return _json_objects(path, JsonFile.read(path, options.encoding), options)
     # A pipe cannot be read twice.
     if suffix in (".jsonl", ".ndjson") and os.path.isfile(path):  # noqa: PTH113  Path.is_file can raise.
-        return _tool_lines(path, partial(_jsonl_objects, path, options.encoding), options)
+        return _tool_lines(path, partial(item_objects, path, options.encoding), options)
     return None
 
 
@@ -46,12 +45,6 @@ def _json_objects(path: Path, file: JsonFile, options: ReadOptions) -> _Rows:
             problem = 'holds columns or a wrapper. Save an array with an object for each row (orient="records")'
             raise InputError.at(path, problem)
     return _tool_lines(path, file.objects, options) or file.objects()
-
-
-def _jsonl_objects(path: Path, encoding: str) -> _Rows:
-    hint = "An array, or objects of several lines, need the extension .json"
-    for row, line in object_lines(path, limits.ITEM_BYTES, "an item", hint=hint, encoding=encoding):
-        yield row, parse_object(line, path, row)
 
 
 def _tool_lines(path: Path, objects: Callable[[], _Rows], options: ReadOptions) -> _Rows | None:

@@ -7,14 +7,13 @@ from ledger import extras
 from ledger.errors import InputError
 from ledger.files.delimited import DelimitedFile, Dialect
 from ledger.files.jsonfile import JsonFile
-from ledger.files.jsonl import object_lines, parse_object
+from ledger.files.jsonl import item_objects
 from ledger.files.text import open_text, quoted, unreadable
 from ledger.intake.columns import Columns, Required
 from ledger.intake.documents import is_document
 from ledger.intake.python_data import as_json, parquet_record
 from ledger.intake.row import InputRow, ReadOptions
 from ledger.intake.table import find_header, first_lines, no_header, table_rows
-from ledger_scoring.common import limits
 
 WORKBOOKS = (".xlsx", ".xlsm")
 
@@ -36,9 +35,7 @@ def read_rows(path: Path, options: ReadOptions, required: Required) -> Iterator[
 
 
 def _jsonl(path: Path, options: ReadOptions, columns: Columns) -> Iterator[InputRow]:
-    hint = "An array, or objects of several lines, need the extension .json"
-    lines = object_lines(path, limits.ITEM_BYTES, "an item", hint=hint, encoding=options.encoding)
-    return columns.rows(path, ((row, parse_object(line, path, row)) for row, line in lines))
+    return columns.rows(path, item_objects(path, options.encoding))
 
 
 def _json(path: Path, options: ReadOptions, columns: Columns) -> Iterator[InputRow]:

@@ -7,7 +7,6 @@ when the program ends. The run of a pass that broke off stays open, since it may
 import atexit
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from functools import cached_property
 
 from inspect_ai.scorer import Score
 
@@ -18,18 +17,29 @@ from ledger.runs.stream import Stream
 class Pass:
     def __init__(self, settings: ScorerSettings) -> None:
         self._settings = settings
+        self._run: Stream[Score] | None = None
         self.scoring = 0
         """How many samples are in the scorer now."""
         self.broke_off = False
 
-    @cached_property
+    @property
+    def run_name(self) -> str | None:
+        return self._run.name if self._run else None
+
     def run(self) -> Stream[Score]:
-        return self._settings.open_run()
+        """Return its run, which the first call opens."""
+        if self._run is None:
+            self._run = self._settings.open_run()
+        return self._run
 
     def end(self) -> None:
         del _PASSES[self._settings]
-        if "run" in vars(self):
-            (self.run.leave_open if self.broke_off else self.run.finish)()
+        if self._run is None:
+            return
+        if self.broke_off:
+            self._run.leave_open()
+        else:
+            self._run.finish()
 
 
 _PASSES: dict[ScorerSettings, Pass] = {}
@@ -52,7 +62,7 @@ def pass_of(settings: ScorerSettings) -> Iterator[Pass]:
 
 @atexit.register
 def close_passes(runs: Collection[str] = ()) -> None:
-    """Those of these runs. A metric is not shown unscored samples, so where it names no run, any that is idle."""
+    """End the idle passes of these runs, or all idle passes if none is named, as when no sample got a score."""
     for current in list(_PASSES.values()):
-        if not current.scoring and (not runs or current.run.name in runs):
+        if not current.scoring and (not runs or current.run_name in runs):
             current.end()

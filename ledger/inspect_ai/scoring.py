@@ -19,17 +19,21 @@ _WAITING_THREADS = 256
 
 def sample_scorer(settings: ScorerSettings) -> Scorer:
     waiting = anyio.CapacityLimiter(_WAITING_THREADS)  # Not the default one, which Inspect itself needs.
+    opening = anyio.CapacityLimiter(1)  # Opening a run may sign in to a cloud, which blocks, and must happen once.
 
     async def score(state: TaskState, target: Target) -> Score:
         if not state.completed:
             return Score.unscored(reason="unfinished", explanation="Only a sample's final response is scored.")
-        if running := eval_of(state):
+        running = eval_of(state)
+        if running:
             item = _item(settings, state, target, running.epochs)
-            return await _score(running.run_for(settings), item, waiting)
+            run = await anyio.to_thread.run_sync(running.run_for, settings, limiter=opening)
+            return await _score(run, item, waiting)
         with pass_of(settings) as current:
             # Nothing tells a scorer how many epochs a log has, so the first keeps the sample's own id.
             item = _item(settings, state, target, state.epoch)
-            return await _score(current.run, item, waiting)
+            run = await anyio.to_thread.run_sync(current.run, limiter=opening)
+            return await _score(run, item, waiting)
 
     setattr(score, PACKAGE, mark(settings))
     return score
@@ -40,7 +44,8 @@ def _item(settings: ScorerSettings, state: TaskState, target: Target, epochs: in
 
 
 async def _score(run: Stream[Score], item: Item, waiting: anyio.CapacityLimiter) -> Score:
-    if (promised := run.submit(item)) is None:
+    promised = run.submit(item)
+    if promised is None:
         said = f"Run {run.name} already holds another response for sample {item.id}, so this one is not scored."
         logging.getLogger(__name__).warning(said)
         return Score.unscored(reason="another_response", explanation=said)

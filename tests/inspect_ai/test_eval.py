@@ -3,10 +3,12 @@
 import itertools
 import math
 import re
+import threading
 from datetime import date
 from pathlib import Path
 
 import inspect_ai
+import openai
 import pytest
 from inspect_ai import Task
 from inspect_ai.dataset import Sample
@@ -284,3 +286,18 @@ def test_credentials_in_a_policy_file_stay_out_of_inspects_log(job):
 def test_bad_arguments_are_refused_before_any_sample_is_generated(job, arguments, said):
     with pytest.raises(InputError, match=said):
         ledger_score(**arguments)
+
+
+def test_the_judge_is_set_up_once_and_not_on_inspects_event_loop(job, monkeypatch):
+    threads = []
+
+    class Client(openai.AsyncOpenAI):
+        def __init__(self, **options):
+            threads.append(threading.current_thread())
+            super().__init__(**options)
+
+    monkeypatch.setattr(openai, "AsyncOpenAI", Client)
+    log = evals.run()
+    assert in_inspect(inspect_ai.score(log, evals.scorer(), action="overwrite")) == in_inspect(log) == ALL_SCORED
+    assert len(threads) == 2
+    assert threading.main_thread() not in threads

@@ -36,11 +36,12 @@ class _InProcess:
     """What an `OpenRun` has in one process. A thread and its connections survive neither a fork nor a pickle."""
 
     lock: threading.Lock = field(default_factory=threading.Lock)
-    stream: SharedStream[Record] | None = None
+    streams: list[SharedStream[Record]] = field(default_factory=list)
+    """The last one takes new items. The others are finishing theirs."""
 
     def end(self) -> None:
-        if self.stream:
-            self.stream.end()
+        for stream in self.streams:
+            stream.end()
 
 
 class OpenRun:
@@ -62,6 +63,8 @@ class OpenRun:
         self._judge = judge if self._rubric.terms.needs_judge else None
         self._by_process: dict[int, _InProcess] = {}
         setup = self._setup()
+        if setup.judge:
+            setup.judge.prepare()  # So that a missing key shows as the service starts.
         with connector.first_writer() as writer:
             plan = plan_stream(self._rubric, setup.judge, None)
             self._run = open_shared_run(writer, plan, self.name)
@@ -77,7 +80,8 @@ class OpenRun:
         """Score one item, which must have an `id`, and return its record once that is committed.
 
         The same item again gets the same record, and is judged only if it is still pending. If the judge cannot be
-        reached, the record's status is `pending` and it has no score.
+        reached, the record's status is `pending` and it has no score. Its `override_left_behind` is always None, since
+        finding one reads every earlier override: `Ledger.scores` and `Ledger.explain` give it.
 
         Raises:
             InputError: The item is not valid, or the run has its id with other content.
@@ -93,26 +97,28 @@ class OpenRun:
         """Close the run for every process, as `Ledger.close` does. This process's items so far are scored first."""
         local = self._in_process()
         with local.lock:
-            stream, local.stream = local.stream, None
-        if stream:
-            stream.end()
+            local.end()
+            streams = local.streams
+        for stream in streams:
             stream.join()
         return score_steps.resume(self._connector, self.name, self._judge, self._options, close=True)
 
     def _submit(self, fields: Mapping[str, object]) -> Future[Record]:
         item, local = self._validated(fields), self._in_process()
         with local.lock:
-            future = local.stream.submit(item) if local.stream else None
+            future = local.streams[-1].submit(item) if local.streams else None
             if future is None:
-                local.stream, future = self._new_stream(item)
+                earlier = [stream for stream in local.streams if stream.is_alive]
+                stream = self._new_stream(earlier)
+                future = stream.start_with(item)
+                local.streams = [*earlier, stream]
         return future
 
-    def _new_stream(self, item: Item) -> tuple[SharedStream[Record], Future[Record]]:
+    def _new_stream(self, earlier: list[SharedStream[Record]]) -> SharedStream[Record]:
         setup = self._setup()
         if setup.judge and setup.judge.policy.checksum != self._policy_checksum:
             raise RefusedError(f"the judge's policy has changed since run {self.name} was opened")
-        stream = SharedStream(setup, self._connector.writer, _record_of, self._run)
-        return stream, stream.start_with(item)
+        return SharedStream(setup, self._connector.writer, _record_of, self._run, earlier)
 
     def _in_process(self) -> _InProcess:
         fresh = _InProcess()
@@ -124,7 +130,7 @@ class OpenRun:
     def _validated(self, fields: Mapping[str, object]) -> Item:
         if isinstance(fields, Mapping) and (fields.get("id") is None or not str(fields["id"]).strip()):
             raise InputError.at("the item", "needs an id, by which a retry is recognised", field="id")
-        with load_batch([fields], [self._rubric], ReadOptions({}, "utf-8", None, None)) as batch:
+        with load_batch([fields], [self._rubric], ReadOptions()) as batch:
             ((item, rubric),) = batch.items()
         if rubric.checksum != self._rubric.checksum:
             problem = f"run {self.name} has one rubric, fixed when it was opened. Open a run for each rubric"
@@ -132,16 +138,14 @@ class OpenRun:
         return item
 
     def _setup(self) -> StreamSetup:
-        """Make a judge that is ready to be called. Each stream needs its own, since it closes the judge's client."""
+        """Make a judge, not yet prepared. Each stream needs its own, since it closes the judge's client."""
         with given.judges_from(self._judge, self._options) as resolved:
             judges = needed_judges({self._rubric.checksum: PlannedRubric.of(self._rubric)}, resolved)
         judge = judges[0] if judges else None
         if len(judges) > 1 or isinstance(judge, RecordedJudge):
             raise InputError("an open run takes one live judge. Once it is closed, a panel can re-score it")
-        if judge:
-            judge.prepare()
         return StreamSetup(self._rubric, judge, given.limits_from(self._options), self.name, None)
 
 
 def _record_of(log: ProvedLog, dossier: Dossier) -> Record:
-    return Record.of(dossier, None)
+    return Record.of(dossier)

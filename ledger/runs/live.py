@@ -33,8 +33,13 @@ class LiveScoring:
         judge: LiveJudge,
         limits: Limits,
         on_done: Callable[[list[ItemJob]], None] = lambda _: None,
+        taken_slots: Callable[[], int] = lambda: 0,
     ) -> None:
-        """`on_done` hears of items once their outcomes are committed, or they are left pending."""
+        """`on_done` hears of items once their outcomes are committed, or they are left pending.
+
+        `taken_slots` says how much of the concurrency is in use elsewhere. Call `wake` when that falls.
+        """
+        self._taken_slots = taken_slots
         self._session, self._policy, self._on_done = session, judge.policy, on_done
         self._slots = limits.concurrency or judge.policy.concurrency
         self._calls = Calls(judge, limits.timeout or float(judge.policy.timeout))
@@ -61,6 +66,8 @@ class LiveScoring:
         """Why no more requests are sent. Those in flight are waited for, since they are being paid for."""
         self.last_failure: str | None = None
         """Why an item was left pending, if one was."""
+        self.wanted_slots = 0
+        """How many items had a slot or waited for one after the latest turn. Another thread may read it."""
 
     @property
     def interrupted(self) -> bool:
@@ -76,7 +83,7 @@ class LiveScoring:
         self._calls.wake()
 
     def run(self, jobs: Iterator[ItemJob | None]) -> None:
-        """`works` may give None to say that nothing is there yet; its owner then calls `wake` when there is."""
+        """`jobs` may give None to say that nothing is there yet; its owner then calls `wake` when there is."""
         ended: list[EndedCall] = []
         with self._calls as calls:
             while True:
@@ -122,6 +129,7 @@ class LiveScoring:
                     self._throttle.sent(job.latest_seq, time.monotonic())
         for job in sending:
             self._calls.send(job)
+        self.wanted_slots = len(self._calls) + len(self._retrying) + len(self._fresh)
         done, self._done = self._done, []
         self._on_done(done)
         trouble = self._trouble or self._rejections.warning
@@ -157,7 +165,7 @@ class LiveScoring:
         if now < self._throttle.next_send or not self._budget.allows_another(flying):
             return False
         # An item that waits to retry keeps its slot, so a failing provider is not hit with ever more items.
-        has_slot = flying + len(self._retrying) < self._throttle.concurrency(now)
+        has_slot = flying + len(self._retrying) + self._taken_slots() < self._throttle.concurrency(now)
         return self._retry_is_due() or (bool(self._fresh) and has_slot)
 
     def _retry_is_due(self) -> bool:

@@ -95,6 +95,9 @@ class _StreamThread(ABC, Generic[A, T]):
 
     def _put(self, arrival: A | None) -> None:
         self._arrivals.put(arrival)
+        self._wake()
+
+    def _wake(self) -> None:
         if self._live:
             self._live.wake()
 
@@ -108,9 +111,10 @@ class _StreamThread(ABC, Generic[A, T]):
                 for future in list(self._unkept):
                     future.set_exception(error)
 
-    def _score(self, session: Session) -> None:
-        if self._setup.judge:
-            self._live = LiveScoring(session, self._setup.judge, self._setup.limits, self._on_done)
+    def _score(self, session: Session, judge: LiveJudge | None, taken_slots: Callable[[], int] = lambda: 0) -> None:
+        """Score the arrivals until the last. With no judge, those that need one are left pending."""
+        if judge:
+            self._live = LiveScoring(session, judge, self._setup.limits, self._on_done, taken_slots)
             if self._interrupted:
                 self._live.interrupt()
             self._live.run(self._feed())
@@ -229,7 +233,7 @@ class Stream(_StreamThread[_Arrival, T]):
         run = self._writer.read().run(seq)
         self.name = run.name
         with working_on(self._writer, run) as self._session:
-            self._score(self._session)
+            self._score(self._session, self._setup.judge)
             if not self._stays_open:
                 self._session.close_if_finished()
 
@@ -284,7 +288,8 @@ class _Addition(NamedTuple, Generic[T]):
 class SharedStream(_StreamThread[_Addition[T], T]):
     """Adds items to a shared run for a minute, or until the judge cannot be used. Its owner then starts another.
 
-    So its memory is bounded, the witnesses hear of its commits, and a judge that was down is tried again.
+    So its memory is bounded, the witnesses hear of its commits, and a judge that was down is tried again. It prepares
+    its judge on its own thread, and sends requests only in the slots that the earlier streams leave free.
     """
 
     _most_at_once = 64  # Each is claimed as it is submitted, and a claim may be an open file.
@@ -295,9 +300,15 @@ class SharedStream(_StreamThread[_Addition[T], T]):
         open_writer: Callable[[], AbstractContextManager[Writer]],
         describe: Callable[[ProvedLog, Dossier], T],
         run: SharedRun,
+        earlier: Sequence["SharedStream[T]"],
     ) -> None:
         super().__init__(setup, open_writer, describe)
-        self._shared_run = run
+        self._shared_run, self._earlier = run, earlier
+        for stream in earlier:
+            for future in list(stream._unkept):
+                future.add_done_callback(lambda _: self._wake())
+        self._judge_problem: str | None = None
+        """Why the judge could not be prepared, if it could not."""
         self._takes_items = True
         self._timer = threading.Timer(_SHARED_SECONDS, self.end)
         self._timer.daemon = True
@@ -329,25 +340,46 @@ class SharedStream(_StreamThread[_Addition[T], T]):
                 self._takes_items = False
                 self._put(None)
 
+    @property
+    def is_alive(self) -> bool:
+        return self._thread.is_alive()
+
     def join(self) -> None:
         """Wait for the thread to end."""
         self._thread.join()
 
     def _stop_at_exit(self) -> None:
         """Record the replies that arrive within a moment, and tell the witnesses."""
-        if self._thread.is_alive():  # It is not in a forked child.
+        if self.is_alive:  # It is not in a forked child.
             self.interrupt()
             self.end()
             self.join()
 
     def _work(self) -> None:
         super()._work()
+        self._earlier = ()  # Or each stream would keep all those before it in memory.
         self._timer.cancel()
         atexit.unregister(self._stop_at_exit)
 
     def _run(self) -> None:
+        judge = self._prepared_judge()
         with sharing(self._writer, self._shared_run.read(self._writer.read())) as self._session:
-            self._score(self._session)
+            self._score(self._session, judge, self._slots_of_earlier_streams)
+
+    def _prepared_judge(self) -> LiveJudge | None:
+        """Return the judge, ready to be called. If that fails, as a sign-in may for a while, end the stream."""
+        try:
+            if self._setup.judge:
+                self._setup.judge.prepare()
+        except InputError as error:
+            self._judge_problem = str(error)
+            self.end()
+            return None
+        return self._setup.judge
+
+    def _slots_of_earlier_streams(self) -> int:
+        """Count no item that waits for a claim: this stream may hold that claim, and would wait for itself."""
+        return sum(stream._live.wanted_slots for stream in self._earlier if stream._live and stream._unkept)
 
     def _feed(self) -> Iterator[ItemJob | None]:
         unclaimed: deque[int] = deque()
@@ -392,7 +424,7 @@ class SharedStream(_StreamThread[_Addition[T], T]):
                 future.set_result(result)
 
     def _warn_of_pending(self, dossier: Dossier, *, is_abandoned: bool) -> None:
-        why = "the provider refused it"
+        why = self._judge_problem or "the provider refused it"
         if is_abandoned:
             why = "the run is abandoned"
         elif self._live:

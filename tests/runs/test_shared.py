@@ -188,6 +188,76 @@ def test_adding_goes_on_after_postgresql_drops_every_connection(postgres):
     assert (run.close().scored, calls(), ledger.verify().ok) == (2, 2, True)
 
 
+@pytest.fixture
+def a_minute_passes(monkeypatch):
+    """Give a function that sets off the one timer that is waiting, in place of the clock."""
+    timers = []
+
+    class Timer(threading.Timer):
+        def start(self):
+            timers.append(self)
+
+    def set_off():
+        assert [timer.interval for timer in timers] == [60]
+        timers.pop().function()
+
+    monkeypatch.setattr(threading, "Timer", Timer)
+    return set_off
+
+
+def test_after_a_minute_adding_goes_on_and_a_slow_item_holds_up_no_other(location, ledger, a_minute_passes):
+    held = Held()
+    slow_at_first = judge(lambda request: counting(request) if held.asked.is_set() else held(request))
+    run = ledger.open_run("live", rubric(), slow_at_first)
+    with ThreadPoolExecutor() as threads:
+        adding = threads.submit(run.add, item(0))
+        assert held.asked.wait(30)
+        a_minute_passes()
+        again = threads.submit(run.add, item(0))
+        assert run.add(item(1)).final == 80
+        held.go.set()
+        assert (adding.result().final, again.result()) == (80, adding.result())
+    assert (run.close().scored, calls(), claim_files(ledger)) == (2, 2, set())
+
+
+def test_a_backlog_that_outlasts_the_minute_keeps_to_the_concurrency_and_is_scored_by_a_close(ledger, a_minute_passes):
+    held = Held()
+    run = ledger.open_run("live", rubric(), judge(held), concurrency=1)
+
+    async def add_and_leave(number):
+        with pytest.raises(TimeoutError):
+            await asyncio.wait_for(run.add_async(item(number)), 0.05)
+
+    asyncio.run(add_and_leave(0))
+    assert held.asked.wait(30)
+    for number in range(1, 6):
+        asyncio.run(add_and_leave(number))
+    a_minute_passes()
+    asyncio.run(add_and_leave(6))
+    while not any(record.item == "item-6" for record in ledger.scores("live")):
+        assert not held.go.wait(0.01)
+    assert not held.go.wait(0.2)  # A request that was not held back would leave meanwhile.
+    requests = ledger.summary("live").requests
+    held.go.set()
+    assert (requests, run.close().scored, calls()) == (1, 7, 7)
+
+
+def test_a_judge_that_cannot_be_set_up_again_leaves_the_item_pending(ledger, monkeypatch, caplog, a_minute_passes):
+    with JudgeServer() as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url())
+        run = ledger.open_run("live", rubric(), "openai:made-up")
+        assert run.add(item(0)).final == 80
+        a_minute_passes()
+        monkeypatch.setenv("OPENAI_API_KEY", "made-up\N{HORIZONTAL ELLIPSIS}")
+        assert (run.add(item(1)).status, len(server.calls)) == ("pending", 1)
+        assert "is pending: OPENAI_API_KEY holds a character that no key has" in caplog.text
+        with pytest.raises(InputError, match="OPENAI_API_KEY"):
+            ledger.open_run("live", rubric(), "openai:made-up")
+        monkeypatch.delenv("OPENAI_API_KEY")
+        assert run.add(item(2)).final == 80
+        assert (run.close().scored, len(server.calls)) == (3, 3)
+
+
 def test_abandoning_stops_a_service(ledger):
     held = Held()
     run = ledger.open_run("live", rubric(), judge(held))
@@ -281,7 +351,6 @@ def test_a_lock_file_goes_with_its_claim_and_never_lets_two_in(ledger):
 
 
 def test_the_guide(ledger, monkeypatch):
-
     page, names = "docs/guides/score-live-traffic.md", {}
     with JudgeServer() as server:
         monkeypatch.setenv("OPENAI_BASE_URL", server.url())

@@ -17,9 +17,14 @@ from ledger_scoring.common.conversation import as_texts
 from ledger_scoring.common.item import Item
 
 
+def prompt_name(item: Item) -> str | None:
+    """Return the id or the text of the item's prompt, if it has either."""
+    return item.prompt_id or as_texts(item, "last").prompt
+
+
 def prompt_key(item: Item) -> bytes:
     """Return what two items, of any run or model, share if they answer one task: its id, its text, or their own id."""
-    name = item.prompt_id or as_texts(item, "last").prompt or item.id
+    name = prompt_name(item) or item.id
     return blake2b(name.encode(errors="surrogatepass"), digest_size=12).digest()
 
 

@@ -215,3 +215,12 @@ def test_an_impact_table_gives_no_false_all_clear(ledger, items, sentence):
     text = said("--by", "sex", "--impact")
     assert sentence in text
     assert "No ratio is under four fifths" not in text
+
+
+def test_a_failed_row_with_no_prompt_does_not_make_a_round_one_cluster(ledger):
+    items = [item(number, prompt="Why should we fund you?") for number in range(40)]
+    score(ledger, [*range(40, 80), 0], [*items, {"id": "lost", "generation_error": "The upload failed."}])
+    result = ledger.stats()
+    (model,) = result.models
+    assert (result.cluster, model.clusters, model.missing) == ("item", 40, 1)
+    assert model.interval == pytest.approx((55.76, 63.24), abs=0.01)

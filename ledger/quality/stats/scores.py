@@ -10,7 +10,7 @@ from ledger.errors import InputError
 from ledger.estimates import grouped
 from ledger.names import plain_name
 from ledger.quality.stats.groups import GroupsFile
-from ledger.reading.clusters import prompt_key
+from ledger.reading.clusters import prompt_key, prompt_name
 from ledger_scoring.common.spec import nearest
 from ledger_scoring.common.tally import tag_scores
 
@@ -86,7 +86,8 @@ class StatsInput:
         prompt = None
         if dossier.item:
             prompt = prompt_key(dossier.item)
-            self._prompts.add(prompt)
+            if effective or prompt_name(dossier.item):  # A failed row often lacks its prompt, and is no second one.
+                self._prompts.add(prompt)
         model.items.append(
             ItemScore(
                 seq=trail.seq,

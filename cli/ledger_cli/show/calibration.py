@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import shlex
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -136,4 +137,6 @@ def brief(found: CalibrationStatus) -> str:
         return found.state.replace("_", " ")
     if found.of_verdicts:
         return f"{found.state} (verdicts)"
-    return f"{found.state} ({'undefined' if found.pearson is None else figure(found.pearson)})"
+    if found.pearson is None:
+        return f"{found.state} (undefined)"
+    return f"{found.state} ({figure(math.floor(found.pearson * 1000) / 1000)})"  # 0.7996 must not read as 0.8.

@@ -193,7 +193,7 @@ def _most_members_fail(record: Record) -> bool:
 
 
 def _record_remarks(record: Record) -> list[str]:
-    dropped = sum(deduction.verdict != "verified" for deduction in record.deductions)
+    dropped = sum(deduction.verdict == "quote_not_found" for deduction in record.deductions)
     earlier = record.override_left_behind
     critical = "critical failure SET ASIDE" if record.critical_set_aside else "critical"
     remarks = {

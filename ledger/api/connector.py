@@ -64,7 +64,7 @@ def checkpoints_from(given: Checkpoints) -> tuple[Checkpoint, ...]:
 def _send_to_witnesses(store: DatabaseStore) -> None:
     """Send what was committed through this store, if anything was. The commit stands, so a failure is a warning."""
     try:
-        if store.unsent and store.names_a_witness():
+        if store.unsent:
             from ledger.governance.witnesses import send_after_a_write
 
             send_after_a_write(store, store.unsent)

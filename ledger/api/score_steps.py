@@ -73,11 +73,7 @@ def score(
             _announce_approval(log, plan, options, is_required=bool(gate and gate.require_approved))
         if dry_run:
             return _preview(log, plan, options)
-        try:
-            return _reported(connector, _carry_out(connector, writer, plan, options), gate, trust)
-        except RunInterrupted as interruption:  # Its last requests may have finished the run all the same.
-            interruption.scored = _reported(connector, interruption.scored, gate, trust)
-            raise
+        return _carry_out(connector, writer, plan, options, gate, trust)
 
 
 def rescore(
@@ -107,7 +103,7 @@ def rescore(
             log = writer.read()
             planned = Rescore(log, run_named(log, run), rubrics, judges, version, spool)
             _announce_approval(log, planned.plan, options, is_required=False)
-            return _reported(connector, _carry_out(connector, writer, planned.plan, options))
+            return _carry_out(connector, writer, planned.plan, options)
 
 
 def resume(connector: Connector, name: str, judge: Judges | None, options: JudgeOptions) -> Scored:
@@ -117,10 +113,10 @@ def resume(connector: Connector, name: str, judge: Judges | None, options: Judge
         log = writer.read()
         run = run_named(log, name)
         if log.closing(run):
-            return _reported(connector, execute.finished_before(log, run))
+            return _reported(connector, writer, execute.finished_before(log, run))
         run.require_engine()
         execute.prepare(judges, limits)
-        return _reported(connector, execute.resume(writer, run, judges, limits, options.get("on_progress")))
+        return _reported(connector, writer, execute.resume(writer, run, judges, limits, options.get("on_progress")))
 
 
 def _plan(log: ProvedLog | None, batch: Batch, judges: list[Judge], options: ScoreOptions) -> Plan:
@@ -172,33 +168,50 @@ def _warn_of_an_even_panel(plan: Plan) -> None:
         )
 
 
-def _carry_out(connector: Connector, writer: Writer | None, plan: Plan, options: RunOptions) -> Scored:
+def _carry_out(
+    connector: Connector,
+    writer: Writer | None,
+    plan: Plan,
+    options: RunOptions,
+    gate: Gate | None = None,
+    trust: Trust | None = None,
+) -> Scored:
     """Execute the plan, or report its run if that has finished. `writer` is None if there is no ledger yet."""
     naming, limits = given.naming_from(options), given.limits_from(options)
     if writer is None:
         connector.refuse_to_create_unasked()
     else:
-        log = writer.read()
+        log = writer.last_seen()
         run = existing_run(log, plan, naming)
         if run and log.closing(run):
-            return execute.finished_before(log, run)
+            return _reported(connector, writer, execute.finished_before(log, run), gate, trust)
     execute.prepare(plan.judges, limits)
     _warn_of_an_even_panel(plan)
     with nullcontext(writer) if writer else connector.first_writer() as writing:
-        return execute.execute(writing, plan, naming, limits, options.get("on_progress"))
+        try:
+            scored = execute.execute(writing, plan, naming, limits, options.get("on_progress"))
+        except RunInterrupted as interruption:  # Its last requests may have finished the run all the same.
+            interruption.scored = _reported(connector, writing, interruption.scored, gate, trust)
+            raise
+        return _reported(connector, writing, scored, gate, trust)
 
 
-def _reported(connector: Connector, scored: Scored, gate: Gate | None = None, trust: Trust | None = None) -> Scored:
+def _reported(
+    connector: Connector, writer: Writer, scored: Scored, gate: Gate | None = None, trust: Trust | None = None
+) -> Scored:
     """Add what only a reading of the run's items can tell, and the gate's verdict."""
-    with connector.log(trust) as log:
-        run = log.run(scored.seq)
-        scores = RunScores(log, run)
-        intervals = intervals_by_model(scores, scored.by_model)
-        by_model = {model: each.model_copy(update=vars(intervals[model])) for model, each in scored.by_model.items()}
-        more: dict[str, object] = {"empty": scores.empty, "by_model": by_model, **vars(mean_interval(scores.pooled))}
-        more["approval"] = run.opened.data.approval
-        overrides = EarlierOverrides(log, run.seq)
-        if overrides:
-            more["overrides_left_behind"] = [each.label for each in RunItems(log, run) if overrides.left_behind(each)]
-        scored = scored.model_copy(update=more)
-        return Gated(**vars(scored), gate=apply_gate(log, run, gate)) if gate else scored
+    log = writer.last_seen()
+    log.require_named_admin()
+    run = log.run(scored.seq)
+    scores = RunScores(log, run)
+    intervals = intervals_by_model(scores, scored.by_model)
+    by_model = {model: each.model_copy(update=vars(intervals[model])) for model, each in scored.by_model.items()}
+    more: dict[str, object] = {"empty": scores.empty, "by_model": by_model, **vars(mean_interval(scores.pooled))}
+    more["approval"] = run.opened.data.approval
+    overrides = log.once(EarlierOverrides, run.seq)
+    if overrides:
+        more["overrides_left_behind"] = [each.label for each in RunItems(log, run) if overrides.left_behind(each)]
+    scored = scored.model_copy(update=more)
+    if gate is None:
+        return scored
+    return Gated(**vars(scored), gate=apply_gate(connector.proved(writer.store, trust), run, gate))

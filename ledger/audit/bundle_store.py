@@ -143,6 +143,9 @@ class BundleStore:
             yield from page
             start, limit = page[-1].seq + 1, _ROWS_AT_ONCE
 
+    def rows_of_types(self, names: Collection[str], size: int) -> list[Row]:
+        return sorted(row for name in names for row in self.rows_of_type(name, 0, size))
+
     def last_of_type(self, name: str, stop: int) -> int | None:
         query = "SELECT max(seq) FROM events WHERE item IS NULL AND type = ? AND seq < ?"
         last: int | None = self._file.read(query, name, stop)[0][0]

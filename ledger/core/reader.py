@@ -72,13 +72,17 @@ class Reader:
         """Return what an index lists: a verification shows that it lists all. `ProvedLog` proves that at once."""
         return self.store.rows_of_type(name, start, self.size)
 
+    def rows_at(self, seq: int) -> Sequence[Row]:
+        """Return the one row with this seq, or none."""
+        return self.store.rows(seq, min(seq + 1, self.size))
+
     def has_event(self, seq: int) -> bool:
         """Tell whether the event is stored. A partial bundle may leave it out."""
-        return bool(self.store.rows(seq, min(seq + 1, self.size)))
+        return bool(self.rows_at(seq))
 
     def event(self, seq: int, model: type[D]) -> Event[D]:
         """Return the event that another one cites. Raises DamagedError if it is absent or of another type."""
-        for row in self.store.rows(seq, min(seq + 1, self.size)):
+        for row in self.rows_at(seq):
             event = self.load(row)
             if isinstance(event.data, model):
                 return cast("Event[D]", event)

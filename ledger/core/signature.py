@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from operator import attrgetter
 from typing import NamedTuple, Self, cast
 
 from ledger.core.events.base import Event
@@ -33,6 +32,9 @@ class Pin(NamedTuple):
         return cls(VerifierKey.parse(key), Checkpoint.parse(note))
 
 
+IDENTITY_TYPES = (LedgerCreated.type, KeyRotated.type, LedgerForked.type)
+
+
 @dataclass(frozen=True)
 class Identity:
     """What a log says of itself: its keys and origins, each by the seq of the event that brought it in."""
@@ -50,11 +52,9 @@ class Identity:
         anyone could add one and sign with any key.
         """
         events = []
-        for model in (LedgerCreated, KeyRotated, LedgerForked):
-            for row in reader.store.rows_of_type(model.type, 0, reader.size):
-                with suppress(UnverifiableError):
-                    events.append(reader.load(row))
-        events.sort(key=attrgetter("seq"))
+        for row in reader.store.rows_of_types(IDENTITY_TYPES, reader.size):
+            with suppress(UnverifiableError):
+                events.append(reader.load(row))
         created = events[0].data if events and events[0].seq == 0 else None
         if not isinstance(created, LedgerCreated):
             raise DamagedError("sequence", 0, f"the log does not begin with {LedgerCreated.type}")

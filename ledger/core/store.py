@@ -96,6 +96,9 @@ class Store(Protocol):
     def rows_of_type(self, name: str, start: int, stop: int) -> Iterator[Row]:
         """Yield the rows of a type that belongs to no item, or of a `LaterItemType`, in order. An index finds them."""
 
+    def rows_of_types(self, names: Collection[str], size: int) -> list[Row]:
+        """Return the rows before `size` of some rare types that belong to no item, in order. An index finds them."""
+
     def rows_of_items(self, items: Collection[int], size: int) -> list[Row]:
         """Return these items' rows before `size`, by item and then in order. An index finds them."""
 

@@ -4,6 +4,7 @@ A subject's report explains every item and prints every text in full. Any other 
 items, cuts each text at `TEXT_CHARACTERS`, and says so. Its totals cover every item.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import chain, islice, zip_longest
@@ -66,13 +67,24 @@ class ExplainedItem(NamedTuple):
     fields: list[tuple[str, str]]
 
 
+def _links(opened: Event[RunOpened]) -> set[int | None]:
+    """Return the runs that an opening names, itself included. Two related runs have one in common."""
+    return {opened.seq, opened.data.same_items, opened.data.rescores} - {None}
+
+
 class _Report:
     """What the template asks for. Long lists are made as it writes them out."""
 
     def __init__(self, contents: BundleContents, shared_items: SharedItems, most_explained: int | None) -> None:
         self._contents, self._log, self._shared_items = contents, contents.log, shared_items
         self.runs = all_runs(self._log)
-        self._openings = list(self._log.find(RunOpened))
+        self._openings = {opened.seq: opened for opened in self._log.find(RunOpened)}
+        self._by_link: defaultdict[int | None, list[int]] = defaultdict(list)
+        self._by_lineage: defaultdict[str, list[int]] = defaultdict(list)
+        for opened in self._openings.values():
+            self._by_lineage[opened.data.lineage].append(opened.seq)
+            for link in _links(opened):
+                self._by_link[link].append(opened.seq)
         self.approvals = {each.approval: each for each in approvals(self._log)}
         self.inventory = take_inventory(stored_texts(self._log, self._log.scan()))
         self.appealed = len(contents.appealed)
@@ -112,15 +124,24 @@ class _Report:
                 earlier=self._earlier(run),
             )
 
+    def _candidates(self, run: Run) -> list[Event[RunOpened]]:
+        """Return the openings that may be related to this run or alike, oldest first."""
+        seqs = set(self._shared_items[run.seq])
+        for link in _links(run.opened):
+            seqs.update(self._by_link[link])
+        if run.opened.data.approval is not None:
+            seqs.update(self._by_lineage[run.opened.data.lineage])
+        return [self._openings[seq] for seq in sorted(seqs) if seq in self._openings]
+
     def _related(self, run: Run) -> list[tuple[Event[RunOpened], int]]:
         shared = self._shared_items[run.seq]
-        others = [other for other in self._openings if other.seq in shared or is_related(run.opened, other)]
+        others = [other for other in self._candidates(run) if other.seq in shared or is_related(run.opened, other)]
         return sorted(((other, shared[other.seq]) for other in others), key=lambda pair: -pair[1])
 
     def _earlier(self, run: Run) -> list[tuple[Event[RunOpened], int]]:
         shared = self._shared_items[run.seq]
         earlier = []
-        for other in self._openings:
+        for other in self._candidates(run):
             has_its_items = other.seq in shared or is_related(run.opened, other)
             if (has_its_items and other.seq < run.seq) or is_earlier_and_alike(run, other):
                 earlier.append((other, shared[other.seq]))

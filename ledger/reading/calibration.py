@@ -7,7 +7,8 @@ counts. There are two exceptions, where the lineage does not say who judged:
   In a panel, each must have answered for the same member.
 """
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import Literal, Self
 
@@ -50,16 +51,15 @@ class CalibrationStatus(Result):
         cls,
         log: ProvedLog,
         run: Run,
-        events: Iterable[Event[JudgeCalibrated]],
+        events: Sequence[Event[JudgeCalibrated]],
         models: AnsweringModels,
         standard: Fraction = STANDARD,
     ) -> Self:
-        """`events` are calibrations of any run, in order. `models` are those that answered in this run."""
-        own = [event for event in events if covers(log, event, run)]
-        if not own:
+        """`events` are calibrations that cover the run, in order. `models` are those that answered in it."""
+        if not events:
             return cls(state="uncalibrated" if run.policies else "no_judge")
         names = set(models.names)
-        event = ([each for each in own if not names or names & {*each.data.answered_by}] or own)[-1]
+        event = next((each for each in reversed(events) if names & {*each.data.answered_by}), events[-1])
         data = event.data
         state: State
         if not data.passed:
@@ -123,11 +123,25 @@ def covers(log: Reader, event: Event[JudgeCalibrated] | UnprovedEvent[JudgeCalib
     return calibrated_run(log, event).opened.data.lineage == run.opened.data.lineage
 
 
+def calibrations_of(log: ProvedLog, run: Run) -> list[Event[JudgeCalibrated]]:
+    """Return the calibrations that cover a run, in order."""
+    if not run.recorded:
+        return log.once(_by_lineage).get(run.opened.data.lineage, [])
+    events = (log.event(row.seq, JudgeCalibrated) for row in log.index.rows_of_run(JudgeCalibrated.type, run.seq))
+    return list(filter(log.has_effect, events))
+
+
+def _by_lineage(log: ProvedLog) -> dict[str, list[Event[JudgeCalibrated]]]:
+    by_lineage = defaultdict(list)
+    for event in log.find(JudgeCalibrated):
+        by_lineage[calibrated_run(log, event).opened.data.lineage].append(event)
+    return by_lineage
+
+
 def calibration_status(log: ProvedLog, run: Run, statistics: Statistics) -> CalibrationStatus:
     if run.policies and log.scope.kind == "subject":
         return CalibrationStatus(state="unknown")
-    events = list(log.find(JudgeCalibrated, where=lambda event: covers(log, event, run)))
-    return CalibrationStatus.of(log, run, events, AnsweringModels.of(log, run, statistics))
+    return CalibrationStatus.of(log, run, calibrations_of(log, run), AnsweringModels.of(log, run, statistics))
 
 
 def superseded_by(log: ProvedLog, event: Event[JudgeCalibrated]) -> CalibrationStatus | None:

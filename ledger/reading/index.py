@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple
@@ -28,12 +28,22 @@ class _Listed(NamedTuple):
     start: int
     rows: list[Row]
     seqs_by_item: dict[int | None, list[int]]
+    rows_by_run: dict[int | None, list[Row]]
 
 
 class ProvedIndex:
     def __init__(self, log: ProvedLog) -> None:
         self._log = log
         self._lists: dict[str, _Listed] = {}
+
+    def go_on_from(self, earlier: ProvedIndex) -> None:
+        """Take over what was proved of a shorter log, which this one is proved to extend."""
+        if "digests" not in vars(earlier):
+            return
+        digests = earlier.digests.copy()
+        self.read_on(digests, earlier._log.size)
+        self.digests = digests
+        self._lists = {name: each for name, each in earlier._lists.items() if digests[name] == earlier.digests[name]}
 
     @cached_property
     def digests(self) -> IndexDigests:
@@ -56,9 +66,9 @@ class ProvedIndex:
             return IndexDigests()
         return IndexDigests.at(self._log.event(found, IndexCommitted))
 
-    def read_on(self, digests: IndexDigests) -> None:
+    def read_on(self, digests: IndexDigests, start: int = 0) -> None:
         """Add the rest of the log to some digests. That checks each later `index.committed` event."""
-        for row in self._log.scan(digests.committed_to):
+        for row in self._log.scan(max(start, digests.committed_to)):
             if row.type in NOTED_TYPES:
                 digests.add(row, leaf_hash(row.body))
 
@@ -66,6 +76,19 @@ class ProvedIndex:
         """Return all the rows of an indexed type from `start` on. Raises DamagedError if the index gives others."""
         rows = self._listed(name, start).rows
         return rows[bisect_left(rows, start, key=attrgetter("seq")) :]
+
+    def newest_first(self, name: str) -> Iterator[Row]:
+        """Yield all the rows of a type that belongs to no item. The older ones are read only if they are asked for."""
+        start = max(0, (self._log.store.last_of_type(name, self._log.size) or 0) - INTERVAL)
+        yield from reversed(self.rows(name, start))
+        yield from (row for row in reversed(self.rows(name)) if row.seq < start)
+
+    def rows_of_run(self, name: str, run: int) -> list[Row]:
+        """Return all of a run's rows of an indexed type."""
+        return self._listed(name, run).rows_by_run.get(run, [])
+
+    def has_read(self, name: str) -> bool:
+        return name in self._lists
 
     def later_events(self, items: Collection[int]) -> set[int]:
         """Return the seq of every appeal, decision, rating, hold and erasure of these items."""
@@ -101,7 +124,8 @@ class ProvedIndex:
 
 
 def _grouped(start: int, rows: list[Row]) -> _Listed:
-    by_item = defaultdict(list)
+    by_item, by_run = defaultdict(list), defaultdict(list)
     for row in rows:
         by_item[row.item].append(row.seq)
-    return _Listed(start, rows, by_item)
+        by_run[row.run].append(row)
+    return _Listed(start, rows, by_item, by_run)

@@ -48,7 +48,9 @@ class EarlierOverrides:
         self._log = log
         self._by_origin: defaultdict[int, list[EarlierOverride]] = defaultdict(list)
         self._by_identity: defaultdict[object, list[EarlierOverride]] = defaultdict(list)
-        self._drops = list(log.find(OverrideDropped))
+        self._drops: defaultdict[int, list[Event[OverrideDropped]]] = defaultdict(list)
+        for drop in log.find(OverrideDropped):
+            self._drops[drop.data.override].append(drop)
         for dossier in log.dossiers(log.items_with(ScoreOverridden, runs=range(before_run))):
             trail, rubric_id = dossier.trail, dossier.rubric.registered.id
             if trail.override:
@@ -77,8 +79,8 @@ class EarlierOverrides:
         latest = max(matches, key=lambda earlier: (earlier.rubric_id == rubric_id, earlier.event.seq))
         if own and own.seq > latest.event.seq:
             return None
-        for drop in self._drops:
-            if drop.data.override == latest.event.seq and self._covers(drop, dossier):
+        for drop in self._drops.get(latest.event.seq, ()):
+            if self._covers(drop, dossier):
                 return latest._replace(dropped=drop)
         return latest
 
@@ -115,11 +117,19 @@ class EarlierOverrides:
                 needed[earlier.origin.seq] = needed[dossier.origin.seq] = dossier.run.name
         return needed
 
-    def look_up(self, run: Run) -> list[str]:
-        """Return the run's items that have left one behind, without reading the run: by citation, or by their id."""
+    def look_up(self, run: Run, items: int) -> list[str]:
+        """Return the run's items that have left one behind, given how many it has.
+
+        It reads them all if they are no more than the overrides. Otherwise it finds them by citation, or by their id.
+        """
+        if not self:
+            return []
         lookups, size, candidates = self._log.store.lookups(), self._log.size, set()
-        for origin, overrides in self._by_origin.items():
-            if any(earlier.run.seq < run.seq for earlier in overrides):
-                candidates.update(lookups.items_from(origin, size, run.seq))
-                candidates.update(lookups.items_named(overrides[0].label, size, run.seq))
+        if items <= len(self._by_origin):
+            candidates.update(lookups.items_of(run.seq, size))
+        else:
+            for origin, overrides in self._by_origin.items():
+                if any(earlier.run.seq < run.seq for earlier in overrides):
+                    candidates.update(lookups.items_from(origin, size, run.seq))
+                    candidates.update(lookups.items_named(overrides[0].label, size, run.seq))
         return [dossier.label for dossier in self._log.dossiers(sorted(candidates)) if self.left_behind(dossier)]

@@ -6,18 +6,20 @@ It also proves that no decision is withheld from it: each list that `find` gives
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from typing import TYPE_CHECKING, Protocol
+from itertools import islice
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast
 
 from ledger.core import chain, history, signature
 from ledger.core.authority import admin_faults, roster_faults, trusts_the_roster
-from ledger.core.dossier import Dossier
-from ledger.core.events.base import Data
+from ledger.core.dossier import Dossier, Run
+from ledger.core.events.base import Data, Event
 from ledger.core.events.codec import ProvedRow, Row, confirm_columns
+from ledger.core.events.runs import RunClosed
 from ledger.core.log.checkpoint import Checkpoint, Proof
 from ledger.core.log.merkle import consistency_proof, inclusion_proof
 from ledger.core.log.note import VerifierKey
 from ledger.core.reader import Reader
-from ledger.core.signature import Identity, Trust
+from ledger.core.signature import IDENTITY_TYPES, Identity, Trust
 from ledger.core.store import Head, Store
 from ledger.core.trail import Trail
 from ledger.core.verify import ORDER_RULES, rules_for
@@ -26,9 +28,14 @@ from ledger.extras import installed_version
 from ledger.reading.index import ProvedIndex
 
 if TYPE_CHECKING:
-    from ledger.store.lookups import Lookups
+    from ledger.store.lookups import IndexedField, Lookups
 
 
+D = TypeVar("D", bound=Data)
+T = TypeVar("T")
+
+_NEARBY_CLOSINGS = 16
+_FEW_NEW_EVENTS = 512
 _LEFT_OUT = "an index leaves this event out"
 
 
@@ -67,14 +74,22 @@ class IndexedStore(Store, Protocol):
 class ProvedLog(Reader):
     store: IndexedStore
 
-    def __init__(self, store: IndexedStore, trust: Trust, at: Checkpoint | None = None) -> None:
-        """Open the log at a checkpoint, by default its newest. Raises DamagedError if signature or history fails."""
-        head = Head(str(at), at.size) if at else store.head()
+    def __init__(
+        self, store: IndexedStore, trust: Trust, at: Checkpoint | Head | None = None, earlier: ProvedLog | None = None
+    ) -> None:
+        """Open the log at a checkpoint, by default its newest. Raises DamagedError if signature or history fails.
+
+        `earlier` is this store's log as it was opened before. What still holds of that is not read again.
+        """
+        head = Head(str(at), at.size) if isinstance(at, Checkpoint) else at or store.head()
         self.checkpoint = signature.newest_checkpoint(head)
         self.tree = store.tree(self.checkpoint)
         super().__init__(store, self.checkpoint.size, installed_version)
-        self.identity = Identity.read(self)
-        self.index = ProvedIndex(self)
+        if earlier and not self._only_adds_a_little_to(earlier):
+            earlier = None
+        self.identity: Identity = earlier.identity if earlier else Identity.read(self)
+        self.index: ProvedIndex = ProvedIndex(self)
+        self._results: dict[object, Any] = {}
         self._newer = newer_log(store, self.checkpoint, self.identity.key)
         self._order_rules = rules_for(self.scope, ORDER_RULES)
         self.trust = trust
@@ -90,10 +105,27 @@ class ProvedLog(Reader):
             *history.outside_faults(outside, store, self.size, self.identity, trust, self.tree.root_at),
             *signature.checkpoint_faults(self.checkpoint, rotations, self.identity, self.tree.root_at),
             *signature.key_faults(self.identity, trust),
-            *chain.rows_before_the_first(store),
+            *(() if earlier else chain.rows_before_the_first(store)),
         ):
             raise DamagedError(*fault)
         self.identity.created.require_known_format()
+        if earlier:
+            self.index.go_on_from(earlier.index)
+
+    def _only_adds_a_little_to(self, earlier: ProvedLog) -> bool:
+        """Tell whether this log extends another by a few events, none of which changes its key or origin."""
+        if not 0 <= self.size - earlier.size <= _FEW_NEW_EVENTS:
+            return False
+        if self.tree.root_at(earlier.size) != earlier.checkpoint.root:
+            return False
+        return not any(row.type in IDENTITY_TYPES for row in self.scan(earlier.size))
+
+    def once(self, read: Callable[..., T], *arguments: object) -> T:
+        """Return `read(self, *arguments)`, which is called only the first time."""
+        key = (read, arguments)
+        if key not in self._results:
+            self._results[key] = read(self, *arguments)
+        return cast("T", self._results[key])
 
     def _rotation_checkpoints(self) -> dict[int, str]:
         sizes = {seq + 1 for seq in self.identity.keys if seq > 0}
@@ -131,6 +163,28 @@ class ProvedLog(Reader):
             rule.apply(dossier)
         return dossier
 
+    def rows_at(self, seq: int) -> Sequence[Row]:
+        if self.scope.is_bundle:
+            return super().rows_at(seq)
+        return list(self.tree.rows(seq, min(seq + 1, self.size)))
+
+    def closing(self, run: Run) -> Event[RunClosed] | None:
+        """Return the event that closed a run. That a run has none is proved."""
+        return self.once(ProvedLog._closing, run.seq)
+
+    def _closing(self, run: int) -> Event[RunClosed] | None:
+        rows: list[Row] = []
+        if self.index.has_read(RunClosed.type) or self.scope.is_bundle:
+            rows = self.index.rows_of_run(RunClosed.type, run)
+        elif self.size - run <= _FEW_NEW_EVENTS:
+            rows = [row for row in self.scan(run) if row.type == RunClosed.type and row.run == run]
+        else:  # Most runs close soon, and finding that spares reading the closing of every later run.
+            nearby = islice(self.store.rows_of_type(RunClosed.type, run, self.size), _NEARBY_CLOSINGS)
+            rows = [row for row in nearby if row.run == run] or self.index.rows_of_run(RunClosed.type, run)
+        for row in rows:
+            return cast("Event[RunClosed]", self.load(row))
+        return None
+
     def rows_of_type(self, name: str, start: int = 0) -> list[Row]:
         return self.index.rows(name, start)
 
@@ -146,8 +200,18 @@ class ProvedLog(Reader):
 
     def items_with(self, *models: type[Data], runs: range, start: int = 0) -> list[int]:
         """Return the items of some runs that have an event of a `LaterItemType`, whether or not it has any effect."""
-        rows = (row for model in models for row in self.rows_of_type(model.type, max(start, runs.start)))
-        return sorted({row.item or 0 for row in rows if (row.run or 0) in runs})
+        rows = []
+        for model in models:
+            if len(runs) == 1:
+                rows += self.index.rows_of_run(model.type, runs.start)
+            else:
+                rows += self.rows_of_type(model.type, max(start, runs.start))
+        return sorted({row.item or 0 for row in rows if (row.run or 0) in runs and row.seq >= start})
+
+    def look_up(self, field: IndexedField, value: str, model: type[D]) -> list[Event[D]]:
+        """Return the events of a database whose field has this value. Each is proved, but not that they are all."""
+        events = map(self.load, self.store.lookups().events_with(field, value, self.size))
+        return [cast("Event[D]", event) for event in events if getattr(event.data, field.name) == value]
 
     def scan(self, start: int = 0, stop: int | None = None) -> Iterator[ProvedRow]:
         """Yield every row of a range, with its columns confirmed."""

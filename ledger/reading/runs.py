@@ -3,8 +3,10 @@
 from array import array
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from ledger.core.dossier import Dossier, Run
+from ledger.core.events.base import is_name
 from ledger.core.events.items import ItemSubmitted
 from ledger.core.events.runs import RunClosed, RunOpened
 from ledger.core.reader import Reader
@@ -21,17 +23,35 @@ def all_runs(log: Reader) -> list[Run]:
     return [log.run(opened.seq) for opened in log.find(RunOpened) if log.scope.has_run(opened.seq)]
 
 
-def run_named(log: Reader, name: str | None) -> Run:
+def run_named(log: ProvedLog, name: str | None) -> Run:
     """With no name, the latest run that is neither a re-score nor a panel's member."""
-    if name is not None:
-        for opened in log.find(RunOpened, where=lambda event: event.data.name == name and log.scope.has_run(event.seq)):
-            return log.run(opened.seq)
-    runs = all_runs(log)
-    if not runs:
-        raise InputError("the ledger has no run yet")
     if name is None:
-        return next((run for run in reversed(runs) if not (run.is_member or _is_a_rescore(run))), runs[-1])
-    raise InputError(f"no run is named {name!r}; {nearest(name, [run.name for run in runs[-20:]])}")
+        wanted = (run for run in _newest_first(log) if not (run.is_member or _is_a_rescore(run)))
+        run = next(wanted, None) or next(_newest_first(log), None)
+    else:
+        run = _with_the_name(log, name)
+    if run:
+        return run
+    latest = [run.name for run in islice(_newest_first(log), 20)]
+    if not latest:
+        raise InputError("the ledger has no run yet")
+    raise InputError(f"no run is named {name!r}; {nearest(str(name), latest[::-1])}")
+
+
+def _newest_first(log: ProvedLog) -> Iterator[Run]:
+    return (log.run(row.seq) for row in log.index.newest_first(RunOpened.type) if log.scope.has_run(row.seq))
+
+
+def _with_the_name(log: ProvedLog, name: str) -> Run | None:
+    """An index finds a run at once. Only the whole list can show that there is none."""
+    if not log.scope.is_bundle and is_name(name):
+        from ledger.store.lookups import RUN_NAME
+
+        for opened in log.look_up(RUN_NAME, name, RunOpened):
+            return log.run(opened.seq)
+    for opened in log.find(RunOpened, where=lambda event: event.data.name == name and log.scope.has_run(event.seq)):
+        return log.run(opened.seq)
+    return None
 
 
 def _is_a_rescore(run: Run) -> bool:

@@ -123,7 +123,7 @@ def summarize(
 ) -> Summary:
     """Sum a run up. A caller that already has its statistics, or the earlier overrides, saves reading them again."""
     if overrides is None:
-        overrides = EarlierOverrides(log, run.seq)
+        overrides = log.once(EarlierOverrides, run.seq)
     statistics = statistics or run_statistics(log, run)
     trails = log.trails(log.items_with(ScoreOverridden, runs=range(run.seq, run.seq + 1))).values()
     overridden = Counter(trail.submitted.data.model for trail in trails if trail.override and trail.run == run.seq)
@@ -149,7 +149,7 @@ def summarize(
         quotes_dropped=sum(count for key, count in statistics.verdicts.items() if key.verdict == "quote_not_found"),
         rejections=_rejections(asked),
         other_models=AnsweringModels.of(log, run, statistics).other_models(),
-        overrides_left_behind=overrides.look_up(run),
+        overrides_left_behind=overrides.look_up(run, statistics.outcomes.total()),
         calibration=calibration_status(log, run, statistics),
         benchmark=benchmark_name(benchmark) if benchmark else None,
         rescores=_run_name(log, opened.rescores),

@@ -60,7 +60,7 @@ def execute(writer: Writer, plan: Plan, naming: RunNaming, limits: Limits, on_pr
         if existing and existing.opened.data.lineage != lineage_of(plan, rubrics, plan.policy_checksum):
             raise RefusedError(f"a rubric of run {existing.name} was erased. Start anew under another --name")
         seq = existing.seq if existing else open_run(commit, plan, rubrics, naming.name)
-    run = writer.read().run(seq)
+    run = writer.last_seen().run(seq)
     entries = (_citing_only_earlier(entry, run) for entry in plan.entries())
     work = _RunWork(writer, limits, on_progress)
     return work.finish(run, plan.judges, PlannedItems(entries, rubrics, plan.as_of or commit.start))
@@ -176,7 +176,7 @@ def _finish(writer: Writer, session: Session, judge: Judge | None, limits: Limit
             scoring.run(session.unfinished())
         stopped, interrupted = scoring.stopped or scoring.last_failure, scoring.interrupted
     session.close_if_finished()
-    summary = summarize(writer.read(), session.run)
+    summary = summarize(writer.last_seen(), session.run)
     scored = Scored(**vars(summary), judge_calls=session.requests, stopped=stopped if summary.pending else None)
     if interrupted:
         raise RunInterrupted(scored)

@@ -1,22 +1,26 @@
 """Which run a plan belongs to, and opening it if it is new."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from hashlib import sha256
 from itertools import count
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from ledger.core.dossier import Run
 from ledger.core.events.attachments import Attachment, RunInput
-from ledger.core.events.base import checked_name
-from ledger.core.events.codec import make
-from ledger.core.events.runs import PolicyRegistered, RubricRegistered, RunOpened, Versioned
+from ledger.core.events.base import Event, checked_name
+from ledger.core.events.codec import make, peek
+from ledger.core.events.runs import PolicyRegistered, RubricRegistered, RunClosed, RunOpened, Versioned
 from ledger.core.results import run_lineage
 from ledger.errors import RefusedError
 from ledger.extras import installed_version
 from ledger.reading.proved import ProvedLog
 from ledger.runs.approval import match_approval
 from ledger.runs.plan import Judge, Plan, PlannedRubric, policy_registration
+from ledger.store.lookups import POLICY_CHECKSUM, RUBRIC_ID, RUN_NAME, RunOfItems
 from ledger.writer.commit import Commit
+
+_FEW = 16
+"""For more runs or rubrics than this, reading a whole list is quicker than looking each up."""
 
 
 class RunNaming(NamedTuple):
@@ -25,25 +29,52 @@ class RunNaming(NamedTuple):
     """Whether to make a new run although one of the same input has finished."""
 
 
-def _comparable(log: ProvedLog, plan: Plan) -> Iterator[tuple[Run, RunInput]]:
-    if plan.count is not None:
-        for opened in log.find(RunOpened, where=lambda event: event.data.items == plan.count):
-            if digests := log.content(opened, RunInput):
-                yield log.run(opened.seq), digests
+def _candidates(log: ProvedLog, items: str) -> list[RunOfItems]:
+    return log.store.lookups().runs_of_items(items, log.size)
 
 
-def _runs_of_the_same_input(log: ProvedLog, plan: Plan, naming: RunNaming) -> list[Run]:
-    same = [run for run, digests in _comparable(log, plan) if digests == plan.input]
-    return [run for run in same if naming.name in (None, run.name)]
+def _runs_of_the_same_items(log: ProvedLog, plan: Plan, *, same_input: bool) -> list[int]:
+    """Return the seqs that an index gives, oldest first. `_first_proved` holds them to the log."""
+    if plan.count is None:
+        return []
+    digests = plan.input.encode()
+    return [run.seq for run in log.once(_candidates, plan.input.items) if not same_input or run.digests == digests]
+
+
+def _first_proved(log: ProvedLog, plan: Plan, seqs: Iterable[int], *, same_input: bool) -> int | None:
+    """Return the first of these runs that is proved to have the plan's items, or its whole input."""
+    for seq in seqs:
+        opened = log.run(seq).opened
+        digests = log.once(_input_of, seq) if opened.data.items == plan.count else None
+        if digests and (digests == plan.input if same_input else digests.items == plan.input.items):
+            return seq
+    return None
+
+
+def _input_of(log: ProvedLog, run: int) -> RunInput | None:
+    return log.content(log.run(run).opened, RunInput)
+
+
+def _first_earlier_run(log: ProvedLog, plan: Plan, *, same_input: bool) -> int | None:
+    return _first_proved(log, plan, _runs_of_the_same_items(log, plan, same_input=same_input), same_input=same_input)
+
+
+def _seqs_named(log: ProvedLog, name: str) -> list[int]:
+    return [opened.seq for opened in log.look_up(RUN_NAME, name, RunOpened)]
 
 
 def run_to_continue(log: ProvedLog, plan: Plan, naming: RunNaming) -> Run | None:
     """Return the run that this plan resumes or reports, if there is one."""
-    same = _runs_of_the_same_input(log, plan, naming)
-    unfinished = [run for run in same if log.closing(run) is None]
-    if unfinished:
-        return unfinished[-1]
-    return same[-1] if same and not naming.again else None
+    same = _runs_of_the_same_items(log, plan, same_input=True)[::-1]
+    if same and naming.name is not None:
+        same = [seq for seq in log.once(_seqs_named, naming.name) if seq in same]
+    if len(same) <= _FEW:
+        unfinished = [seq for seq in same if log.closing(log.run(seq)) is None]
+    else:
+        closed = {row.run for row in log.rows_of_type(RunClosed.type, same[-1])}
+        unfinished = [seq for seq in same if seq not in closed]
+    seq = _first_proved(log, plan, unfinished if naming.again else unfinished + same, same_input=True)
+    return None if seq is None else log.run(seq)
 
 
 def existing_run(log: ProvedLog, plan: Plan, naming: RunNaming) -> Run | None:
@@ -51,12 +82,9 @@ def existing_run(log: ProvedLog, plan: Plan, naming: RunNaming) -> Run | None:
     run = run_to_continue(log, plan, naming)
     if run:
         return run
-    for _ in log.find(RunOpened, where=lambda event: event.data.name == naming.name):
-        why = (
-            "has finished"
-            if _runs_of_the_same_input(log, plan, naming)
-            else "has other items, rubrics or judge, or had an erasure"
-        )
+    if naming.name is not None and log.once(_seqs_named, naming.name):
+        has_finished = run_to_continue(log, plan, naming._replace(again=False))
+        why = "has finished" if has_finished else "has other items, rubrics or judge, or had an erasure"
         raise RefusedError(f"a run named {naming.name} exists and {why}. Choose another --name")
     return None
 
@@ -76,7 +104,7 @@ def with_stored_rubrics(log: ProvedLog | None, plan: Plan) -> dict[str, PlannedR
     names = {(rubric.registered.id, rubric.registered.version) for rubric in rubrics.values()}
     if log is None:
         return rubrics
-    for event in log.find(RubricRegistered, where=lambda event: (event.data.id, event.data.version) in names):
+    for event in _registrations(log, names):
         checksum = log.rubric(event.seq).checksum if event.data.salted else event.data.checksum
         if checksum is None:
             continue  # It is erased, and has left nothing to compare with.
@@ -92,6 +120,17 @@ def with_stored_rubrics(log: ProvedLog | None, plan: Plan) -> dict[str, PlannedR
         if planned.registered.inline or not event.data.inline:
             rubrics[checksum] = PlannedRubric(event.data, planned.text, seq=event.seq)
     return rubrics
+
+
+def _registrations(log: ProvedLog, names: set[tuple[str, str]]) -> Iterable[Event[RubricRegistered]]:
+    """Return the registrations of these ids and versions, each id's in order."""
+    ids = sorted({rubric_id for rubric_id, _ in names})
+    if len(ids) > _FEW:
+        return log.find(RubricRegistered, where=lambda event: (event.data.id, event.data.version) in names)
+    rows = [row for rubric_id in ids for row in log.store.lookups().events_with(RUBRIC_ID, rubric_id, log.size)]
+    versions = {f'"version":"{version}"'.encode() for _, version in names}
+    events = (log.event(row.seq, RubricRegistered) for row in rows if any(each in row.body for each in versions))
+    return [event for event in events if (event.data.id, event.data.version) in names]
 
 
 def _is_erased_twin(rubrics: Mapping[str, PlannedRubric], registered: RubricRegistered) -> bool:
@@ -119,7 +158,6 @@ def open_run(commit: Commit, plan: Plan, rubrics: Mapping[str, PlannedRubric], n
     """Append a run's opening, after those of its members if it is a panel's, and return its seq."""
     log, policies = commit.log, register_policies(commit, plan.judges)
     name = name or _next_name(log)
-    earlier = list(_comparable(log, plan))
     libraries = {library for rubric in rubrics.values() if rubric.text for library in rubric.text.libraries}
     opened = make(
         RunOpened,
@@ -132,8 +170,8 @@ def open_run(commit: Commit, plan: Plan, rubrics: Mapping[str, PlannedRubric], n
         lineage=lineage_of(plan, rubrics, plan.policy_checksum),
         approval=match_approval(log, plan, rubrics).approval,
         rescores=plan.rescores,
-        repeats=next((run.seq for run, digests in earlier if digests == plan.input), None),
-        same_items=next((run.seq for run, digests in earlier if digests.items == plan.input.items), None),
+        repeats=_first_earlier_run(log, plan, same_input=True),
+        same_items=_first_earlier_run(log, plan, same_input=False),
     )
     if plan.replies_of:
         cited = plan.replies_of
@@ -151,8 +189,9 @@ def _open_members(
     first = commit.next_seq
     panel = opened.model_copy(update={"panel": tuple(range(first, first + len(policies))), "rescores": None})
     names = [checked_name(f"{opened.name}.{number}", "a member's name") for number in range(1, len(policies) + 1)]
-    for taken in commit.log.find(RunOpened, where=lambda event: event.data.name in names):
-        raise RefusedError(f"a run named {taken.data.name} exists, and a member needs that name. Choose another --name")
+    for name in names:
+        if _seqs_named(commit.log, name):
+            raise RefusedError(f"a run named {name} exists, and a member needs that name. Choose another --name")
     later = {"same_items": opened.same_items or first}
     for name, policy, judge in zip(names, policies, plan.judges, strict=True):
         own = {"name": name, "policy": policy, "lineage": lineage_of(plan, rubrics, judge.policy.checksum)}
@@ -164,19 +203,20 @@ def _open_members(
 
 
 def _next_name(log: ProvedLog) -> str:
-    openings = list(log.find(RunOpened))
-    taken = {opened.data.name for opened in openings}
-    runs = sum(opened.seq not in opened.data.panel for opened in openings)
-    return next(f"run-{number}" for number in count(runs + 1) if f"run-{number}" not in taken)
+    """Return `run-N` for the Nth run, not counting panels' members, or else the next such name that is free."""
+    in_panels = log.store.lookups().openings_with_a_panel(log.size)
+    members = sum(row.seq in cast("RunOpened", peek(row).data).panel for row in in_panels)
+    runs = log.index.digests[RunOpened.type].events - members
+    return next(f"run-{number}" for number in count(runs + 1) if not _seqs_named(log, f"run-{number}"))
 
 
 def register_policies(commit: Commit, judges: Sequence[Judge]) -> list[int]:
     """Return the seq of each judge's policy. Those that the ledger lacks are appended."""
     wanted = {policy_registration(judge.policy): judge.policy for judge in judges}
     seqs: dict[PolicyRegistered, int] = {}
-    for event in commit.log.find(PolicyRegistered, where=lambda event: event.data in wanted):
-        seqs.setdefault(event.data, event.seq)
     for registered, policy in wanted.items():
+        for event in commit.log.look_up(POLICY_CHECKSUM, registered.checksum, PolicyRegistered):
+            seqs.setdefault(event.data, event.seq)
         if registered not in seqs:
             seqs[registered] = commit.append(registered, policy.canonical.encode()).seq
     return [seqs[policy_registration(judge.policy)] for judge in judges]

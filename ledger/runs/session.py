@@ -61,15 +61,16 @@ class Session:
     def __init__(self, writer: Writer, run: Run, on_progress: OnProgress | None = None) -> None:
         """Make it while holding the run's claim."""
         self._writer, self.run, self._on_progress = writer, run, on_progress
-        self._read()
+        self._read(writer.read())
         self.submitted = len(self._items.seqs)
         self.requests = 0
         """Those that this session made."""
+        self._has_closed_it = False
         self.is_stranded = False
         """Whether an erasure took something without which the run's own command cannot finish it."""
 
-    def _read(self) -> None:
-        self.log: ProvedLog = self._writer.read()
+    def _read(self, log: ProvedLog) -> None:
+        self.log = log
         self._items = RunItems(self.log, self.run)
         self._seen = self.log.size
         self._statistics, self.finished = Statistics(), 0
@@ -93,7 +94,7 @@ class Session:
         """A commit that first makes sure that nobody else has worked on this run.
 
         It outlasts a lost connection, after which its events may have later seqs than they had within the block.
-        `recheck` is then called before they are stored.
+        `recheck` is then called before they are stored. The commit that concludes the last item also closes the run.
         """
 
         def check_again(commit: Commit) -> None:
@@ -104,6 +105,8 @@ class Session:
         with self._writer.commit(recheck=check_again) as commit:
             self._refuse_other_writers(commit)
             yield commit
+            if self.finished == self.run.opened.data.items:
+                self._close(commit)
         self._seen = commit.next_seq
 
     def _refuse_other_writers(self, commit: Commit) -> None:
@@ -170,7 +173,7 @@ class Session:
     def unfinished(self) -> Iterator[ItemJob]:
         """The items that lack an outcome. Those that a provider failed on come last, so they cannot block the rest."""
         if self.submitted - self.finished > len(self._items.seqs):  # It has submitted items that lack an outcome.
-            self._read()
+            self._read(self._writer.last_seen())
         troubled: list[tuple[int, int]] = []
         for dossier in self._items:
             trail = dossier.trail
@@ -203,13 +206,15 @@ class Session:
         self._report(Progress("stopping" if stopping else "scoring", self.finished, self.submitted, cost, trouble))
 
     def close_if_finished(self) -> None:
-        if (
-            not self.is_closed
-            and self.finished == self.submitted
-            and self.run.opened.data.items in (None, self.finished)
-        ):
+        is_finished = self.finished == self.submitted and self.run.opened.data.items in (None, self.finished)
+        if is_finished and not (self.is_closed or self._has_closed_it):
             with self.commit() as commit:
-                commit.append(RunClosed(totals=self._statistics.totals), self._statistics.encode(), run=self.run.seq)
+                self._close(commit)
+
+    def _close(self, commit: Commit) -> None:
+        if not (self.is_closed or self._has_closed_it):
+            commit.append(RunClosed(totals=self._statistics.totals), self._statistics.encode(), run=self.run.seq)
+            self._has_closed_it = True
 
     def _count(self, trail: Trail, reviewed: Reviewed | None) -> None:
         self._statistics.add(trail, reviewed)

@@ -19,6 +19,8 @@ class AdvisoryLocks:
     def __init__(self, address: Address | None) -> None:
         self._address = address
         self._numbers: list[int] = []
+        self._held: set[int] = set()
+        """Those that were taken on the present connection."""
         self._database: Database | None = None
 
     @contextmanager
@@ -36,6 +38,8 @@ class AdvisoryLocks:
 
     def renew(self) -> None:
         """Takes the locks again if they went with their connection. If that cannot be done yet, the next call tries."""
+        if self._database and self._held.issuperset(self._numbers) and not self._database.may_have_ended:
+            return
         for _ in range(2):  # The first try may only find that the connection is gone.
             with suppress(StorageError):
                 for number in self._numbers:
@@ -44,14 +48,20 @@ class AdvisoryLocks:
             self._disconnect()
 
     def _try_lock(self, number: int) -> bool:
+        key = f"hashtextextended('scoreledger ' || current_schema(), {number:d})"
+        query = f"SELECT pg_try_advisory_xact_lock({key})"
         if self._database is None:
             self._database = Database(self._address)
-            self._database.begin_long_transaction()
-        key = f"hashtextextended('scoreledger ' || current_schema(), {number:d})"
-        return bool(self._database.execute(f"SELECT pg_try_advisory_xact_lock({key})").scalar())
+            ((is_taken,),) = self._database.begin_long_transaction(query)
+        else:
+            is_taken = self._database.execute(query).scalar()
+        if is_taken:
+            self._held.add(number)
+        return bool(is_taken)
 
     def _disconnect(self) -> None:
         if self._database:
             self._database.roll_back()
             self._database.close()
             self._database = None
+            self._held.clear()

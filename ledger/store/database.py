@@ -11,6 +11,7 @@ Each read is one short statement, so a reader never holds a writer up for long. 
 
 import logging
 import os
+import selectors
 import socket
 import sqlite3
 import threading
@@ -36,6 +37,8 @@ MOST_TRIES = 5
 _READER_RECONNECT_SECONDS = 15
 _RECONNECT_PAUSE_SECONDS = 0.5
 _OWNER_ONLY = 0o600
+_FEW_ROWS = 64
+"""COPY is quicker for more rows, though it takes a round trip of its own."""
 _OPENING_SQLITE = threading.Lock()
 _SQLITE_SETTINGS = (
     # The rollback journal, not WAL: a ledger stays one file, opens on read-only media, and avoids the commits that
@@ -69,6 +72,9 @@ _WRITER_SETTINGS = f"""{_SERVER_KEEPALIVES};
 _LOCK_HOLDERS = """
     SELECT DISTINCT pid, usename, application_name FROM pg_stat_activity JOIN pg_locks USING (pid)
     WHERE datname = current_database() AND relation = to_regclass('head') AND granted AND backend_xid IS NOT NULL"""
+# One fixed row. Locking the last event instead would let two writers extend the same one.
+_LOCK_THE_HEAD = "SELECT id FROM head WHERE id = 1 FOR UPDATE"
+_LOCK_TO_CREATE = "SELECT pg_advisory_xact_lock(hashtext('scoreledger'))"
 _LOCK_NOT_AVAILABLE = "55P03"
 _SQLITE_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT, sqlite3.SQLITE_MISMATCH, 0)
 _POSTGRESQL_DAMAGE = ("42P01", "42703", "42804", "42846", "42883", "23", "XX")
@@ -129,6 +135,10 @@ def _set_postgresql_settings(*, local: bool) -> str:
     return f"SELECT {', '.join(calls)}"
 
 
+def _target(table: TableClause) -> str:
+    return f"{table.name} ({', '.join(table.c.keys())})"
+
+
 class Database:
     def __init__(self, address: Address | None, *, create: bool = False) -> None:
         """Connects. With no address, the database is a private scratch file."""
@@ -140,6 +150,7 @@ class Database:
         self._reconnect_seconds = _READER_RECONNECT_SECONDS
         self._locked_on: Connection | None = None
         """Within `locked`, the connection that took the lock."""
+        self._at_commit: list[str] = []
         self._connect()
 
     def _connect(self) -> None:
@@ -158,15 +169,16 @@ class Database:
             for setting in _SQLITE_SETTINGS:
                 self._send(setting)
             return
-        ((schema, server_process),) = self._fetch("SELECT current_schema(), pg_backend_pid()")
+        # A pooler greets its client with a process id of its own making, since no one server process is the client's.
+        is_direct = f"pg_backend_pid() = {self._driver.info.backend_pid:d} AND current_schema() IS NOT NULL"
+        ((schema,),), were_set = self._send_together(
+            "SELECT current_schema()", f"{_set_postgresql_settings(local=False)} WHERE {is_direct}"
+        )
         if schema is None:
             raise InputError.at(self.place, "no schema on the search_path exists and may be used by this role")
-        # A pooler greets its client with a process id of its own making, since no one server process is the client's.
-        self._is_pooled = server_process != self._driver.info.backend_pid
+        self._is_pooled = not were_set
         if self._is_pooled:
             self._driver.prepare_threshold = None
-        else:
-            self._send(_set_postgresql_settings(local=False))
 
     @property
     def _driver(self) -> Any:
@@ -190,6 +202,12 @@ class Database:
     def rows(self, query: Executable | str, parameters: Mapping[str, object] | None = None) -> list[Any]:
         """Runs a read. Returns the driver's own tuples, which cost less than SQLAlchemy's rows."""
         return self._reconnecting(partial(self._read, query, parameters))
+
+    def rows_of_each(self, *queries: str) -> list[list[Any]]:
+        """Runs reads that have no parameters, in one round trip where it can."""
+        if self.is_sqlite or self._is_pooled:
+            return [self.rows(query) for query in queries]
+        return self._reconnecting(partial(self._send_together, *queries))
 
     def _read(self, query: Executable | str, parameters: Mapping[str, object] | None) -> list[Any]:
         if not self._is_pooled or self._locked_on is self.connection:
@@ -223,28 +241,66 @@ class Database:
                 raise self._translated(sqlite3.DatabaseError(error.object.decode(errors="replace"))) from None
             wait.check(self._describe_lock)
 
-    def insert(self, table: TableClause, rows: Sequence[tuple[Any, ...]]) -> None:
-        """Inserts rows. Each has a value for each of the table's columns, in order."""
-        target = f"{table.name} ({', '.join(table.c.keys())})"
-        if rows and self.is_sqlite:
-            self.execute(f"INSERT INTO {target} VALUES ({', '.join('?' for _ in table.c)})", list(rows))
-        elif rows:
-            self._copy(target, rows)
+    def _send_together(self, *statements: str) -> list[list[Any]]:
+        """Runs statements in order, in one round trip to PostgreSQL. Returns the rows of each that is a query."""
+        results = []
+        with self._cursor() as cursor:
+            cursor.execute("; ".join(statements), prepare=False)
+            while True:
+                if cursor.description:
+                    results.append(cursor.fetchall())
+                if not cursor.nextset():
+                    return results
 
-    def _copy(self, target: str, rows: Sequence[tuple[Any, ...]]) -> None:
-        """Inserts with COPY, which is faster and which only the driver offers."""
+    @contextmanager
+    def _cursor(self) -> Iterator[Any]:
+        """A cursor of the PostgreSQL driver's, for what SQLAlchemy does not offer."""
         import psycopg
 
-        self._require_transaction()
+        self._require_connection()
         try:
-            with self._driver.cursor() as cursor, cursor.copy(f"COPY {target} FROM STDIN") as copy:
-                for row in rows:
-                    copy.write_row(row)
+            with self._driver.cursor() as cursor:
+                yield cursor
         except psycopg.Error as error:
             if self._driver.closed:
                 self.connection.invalidate()
                 raise ConnectionLostError(f"{self.place}: the connection was lost") from None
             raise self._translated(error) from None
+
+    def insert(self, table: TableClause, rows: Sequence[tuple[Any, ...]]) -> None:
+        """Inserts rows. Each has a value for each of the table's columns, in order."""
+        if rows and self.is_sqlite:
+            self.execute(f"INSERT INTO {_target(table)} VALUES ({', '.join('?' for _ in table.c)})", list(rows))
+        elif rows:
+            self._require_transaction()
+            with self._cursor() as cursor, cursor.copy(f"COPY {_target(table)} FROM STDIN") as copy:
+                for row in rows:
+                    copy.write_row(row)
+
+    def execute_by_commit(self, statement: str) -> None:
+        """Runs a statement within `locked`. PostgreSQL is sent it with the COMMIT, so nothing before may rest on it."""
+        if self.is_sqlite:
+            self.execute(statement)
+        else:
+            self._at_commit.append(statement)
+
+    def insert_by_commit(self, table: TableClause, rows: Sequence[tuple[Any, ...]]) -> None:
+        """Inserts rows as `execute_by_commit` would. A server may log that, so they must hold nothing erasable."""
+        if self.is_sqlite or not 0 < len(rows) <= _FEW_ROWS:
+            self.insert(table, rows)
+            return
+        from psycopg.sql import quote
+
+        self._require_transaction()
+        values = (f"({', '.join(quote(value, self._driver) for value in row)})" for row in rows)
+        self.execute_by_commit(f"INSERT INTO {_target(table)} VALUES {', '.join(values)}")
+
+    @property
+    def may_have_ended(self) -> bool:
+        """Whether an idle PostgreSQL connection has anything to read, as it has once it is ended. It sends nothing."""
+        with selectors.DefaultSelector() as selector:
+            selector.register(self._driver.fileno(), selectors.EVENT_READ)
+            return bool(selector.select(timeout=0))
 
     def _require_connection(self) -> None:
         if self.connection.invalidated:
@@ -282,27 +338,31 @@ class Database:
             self.execute("VACUUM")
 
     @contextmanager
-    def locked(self, *, creating: bool = False) -> Iterator[None]:
-        """A transaction that holds the ledger's one write lock."""
+    def locked(self, *queries: str, creating: bool = False) -> Iterator[list[list[Any]]]:
+        """A transaction that holds the ledger's one write lock. It gives the rows of `queries`, read under the lock."""
         self._reconnect_seconds = LONGEST_WAIT_SECONDS  # Unlike a reader, a writer may hold replies that were paid for.
         try:
             if self.is_sqlite:
                 self.execute("BEGIN IMMEDIATE")
+                results = [self._fetch(query) for query in queries]
             else:
-                self._lock_postgresql(creating)
+                results = self._lock_postgresql(_LOCK_TO_CREATE if creating else _LOCK_THE_HEAD, queries)
             self._locked_on = self.connection
-            yield
+            yield results
             self._commit()
         except BaseException:
             self.roll_back()
             raise
         finally:
-            self._locked_on = None
+            self._locked_on, self._at_commit = None, []
 
     def _commit(self) -> None:
         self._require_transaction()
         try:
-            self.execute("COMMIT")
+            if self.is_sqlite:
+                self.execute("COMMIT")
+            else:
+                self._send_together(*self._at_commit, "COMMIT")
         except ConnectionLostError as error:
             raise ConnectionLostError(f"{error}. The last change may or may not have been committed") from None
 
@@ -311,38 +371,35 @@ class Database:
         with suppress(LedgerError):
             self._send("ROLLBACK")
 
-    def begin_long_transaction(self) -> None:
-        """Begins a PostgreSQL transaction that may stay idle for as long as this process lives."""
+    def begin_long_transaction(self, query: str) -> list[Any]:
+        """Begins a PostgreSQL transaction that may stay idle for as long as this process lives, with a first query."""
         self._driver.prepare_threshold = None  # A prepared statement would keep its snapshot while we are idle.
-        self._begin_postgresql(_SERVER_KEEPALIVES, "SET LOCAL idle_in_transaction_session_timeout = 0")
+        stay_idle = "SET LOCAL idle_in_transaction_session_timeout = 0"
+        return self._begin_postgresql(_SERVER_KEEPALIVES, stay_idle, query)[-1]
 
-    def _begin_postgresql(self, *settings: str) -> None:
+    def _begin_postgresql(self, *statements: str) -> list[list[Any]]:
+        settings = [_set_postgresql_settings(local=True)] if self._is_pooled else []
         # Under a stricter level, the snapshot would predate the lock and hide the previous writer's events.
-        statements = ["BEGIN ISOLATION LEVEL READ COMMITTED", *settings]
-        if self._is_pooled:
-            statements.append(_set_postgresql_settings(local=True))
-        self._send("; ".join(statements))
+        return self._send_together("BEGIN ISOLATION LEVEL READ COMMITTED", *settings, *statements)
 
-    def _lock_postgresql(self, creating: bool) -> None:
+    def _lock_postgresql(self, lock: str, queries: Sequence[str]) -> list[list[Any]]:
         wait = Wait(self.place)
-        while not self._reconnecting(partial(self._try_lock_postgresql, creating)):
+        while True:
+            try:
+                return self._reconnecting(partial(self._try_lock_postgresql, lock, queries))
+            except _LockTimeoutError:
+                self.roll_back()
             wait.check(self._describe_lock)
 
-    def _try_lock_postgresql(self, creating: bool) -> bool:
-        """Begins a transaction and takes the write lock. Returns False, with none begun, if that takes too long."""
-        self._begin_postgresql(_WRITER_SETTINGS, f"SET LOCAL lock_timeout = '{QUIET_SECONDS}s'")
-        try:
-            if creating:
-                self._send("SELECT pg_advisory_xact_lock(hashtext('scoreledger'))")
-            else:
-                # One fixed row. Locking the last event instead would let two writers extend the same one.
-                while not self._fetch("SELECT id FROM head WHERE id = 1 FOR UPDATE"):
-                    self._send("INSERT INTO head VALUES (1) ON CONFLICT DO NOTHING")
-        except _LockTimeoutError:
-            self.roll_back()
-            return False
-        self._send(f"SET LOCAL lock_timeout = '{LONGEST_WAIT_SECONDS}s'")
-        return True
+    def _try_lock_postgresql(self, lock: str, queries: Sequence[str]) -> list[list[Any]]:
+        """Begins a transaction, takes the lock and runs the queries. Raises _LockTimeoutError if it must wait long."""
+        wait_briefly = f"SET LOCAL lock_timeout = '{QUIET_SECONDS}s'"
+        statements = (wait_briefly, lock, f"SET LOCAL lock_timeout = '{LONGEST_WAIT_SECONDS}s'", *queries)
+        locked, *results = self._begin_postgresql(_WRITER_SETTINGS, *statements)[-1 - len(queries) :]
+        while not locked:
+            self._send_together(wait_briefly, "INSERT INTO head VALUES (1) ON CONFLICT DO NOTHING")
+            locked, *results = self._send_together(*statements)
+        return results
 
     def _describe_lock(self) -> str:
         """Says who holds the lock that this connection waits for, as far as can be seen."""

@@ -126,10 +126,10 @@ def _file_name(text: str) -> str:
     return sha256(os.fsencode(text)).hexdigest()[:32]
 
 
-def _claimed_origins(store: Store) -> tuple[list[str], Sequence[Event[LedgerForked]]]:
+def _claimed_origins(store: Store, known: Identity | None) -> tuple[list[str], Sequence[Event[LedgerForked]]]:
     """Return a log's origins and forks. They are unproved, but only choose which pins the log is held to."""
     try:
-        identity = Identity.read(Reader(store, 2**62))
+        identity = known or Identity.read(Reader(store, 2**62))
     except DamagedError:
         return [], ()  # The checks will report it.
     return list(identity.origins.values()), identity.forks
@@ -190,13 +190,14 @@ class Home:
     def trust(self, key: VerifierKey) -> None:
         self._write("trusted", _file_name(str(key)), str(key))
 
-    def extend_trust(self, trust: Trust, store: Store, location: str | None) -> Trust:
+    def extend_trust(self, trust: Trust, store: Store, location: str | None, known: Identity | None = None) -> Trust:
         """Add this home's keys, accepted forks and pins to what a verifier gave.
 
         Call it before fixing the log's size: a pin that was read later could be ahead of that in all honesty.
+        `known` saves reading the log's identity, if the caller has it.
         """
         accepted = trust.accepted_forks | self.accepted_forks()
-        origins, forks = _claimed_origins(store)
+        origins, forks = _claimed_origins(store, known)
         pin = self._pin_for(origins, forks, self.origin_at(location) if location else None, accepted)
         admin = self._read(self.folder / "admins" / _file_name(origins[0]), AdminPin.parse) if origins else None
         return replace(

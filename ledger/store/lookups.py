@@ -1,14 +1,43 @@
-"""Looking items up in the projections. Each answer is a list of candidates, for the caller to prove."""
+"""Looking items and runs up in projections and indexes. Each answer is a list of candidates, for the caller to prove.
 
-from typing import Any
+The indexes of fields and digests are on the stored bytes themselves, so a digest goes with its attachment. A database
+uses one only for a query that repeats its expression in the revision `format_2`. Without it, the answer is the same.
+"""
 
-from sqlalchemy import ColumnElement, Select, and_, func, select
+from typing import Any, NamedTuple
 
+from sqlalchemy import ColumnElement, Select, and_, func, select, text
+
+from ledger.core.events.codec import Row, as_rows
+from ledger.core.events.runs import PolicyRegistered, RubricRegistered, RunOpened
+from ledger.core.log.canonical import canonical
 from ledger.store.database import Database
 from ledger.store.projections import search_key
 from ledger.store.tables import items, scores
 
 _origin = items.alias("origin")
+_KEY_BYTES = 120
+
+
+class IndexedField(NamedTuple):
+    """A field of an event's data. In canonical JSON, it begins `offset` bytes after the first match of `marker`."""
+
+    type: str
+    name: str
+    marker: str
+    offset: int = 0
+
+
+RUN_NAME = IndexedField(RunOpened.type, "name", '"lineage":"', 77)  # A benchmark or a library has a name too.
+RUBRIC_ID = IndexedField(RubricRegistered.type, "id", '"id":')
+POLICY_CHECKSUM = IndexedField(PolicyRegistered.type, "checksum", '"checksum":')
+_RUN_PANEL = IndexedField(RunOpened.type, "panel", '"panel":')
+
+
+class RunOfItems(NamedTuple):
+    seq: int
+    digests: bytes
+    """Its `RunInput`, encoded."""
 
 
 class Lookups:
@@ -16,6 +45,38 @@ class Lookups:
 
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._binary = "BLOB" if database.is_sqlite else "bytea"
+
+    def events_with(self, field: IndexedField, value: str, size: int) -> list[Row]:
+        """Return the events whose field may have this value, in order."""
+        encoded = canonical(value)
+        return self._events_between(field, encoded, encoded, size)
+
+    def openings_with_a_panel(self, size: int) -> list[Row]:
+        return self._events_between(_RUN_PANEL, b"[0", b"[9", size)
+
+    def _events_between(self, field: IndexedField, first: bytes, last: bytes, size: int) -> list[Row]:
+        """Return the events whose field's JSON begins with `first`, with `last`, or with anything between."""
+        marker = f"CAST('{field.marker}' AS {self._binary})"
+        position = f"instr(body, {marker})" if self._database.is_sqlite else f"position({marker} IN body)"
+        query = text(
+            f"SELECT seq, type, run, item, body FROM events WHERE item IS NULL AND type = '{field.type}' "
+            f"AND substr(body, {position} + {field.offset}, {_KEY_BYTES}) BETWEEN :low AND :high AND seq + 0 < :size"
+        )
+        name = f'"{field.name}":'.encode()
+        bounds = {"low": (name + first)[:_KEY_BYTES], "high": (name + last)[:_KEY_BYTES] + b"\xff", "size": size}
+        return sorted(as_rows(self._database.rows(query, bounds)), key=lambda row: row.seq)
+
+    def runs_of_items(self, digest: str, size: int) -> list[RunOfItems]:
+        """Return the runs whose `RunInput` has this digest of items, oldest first."""
+        query = text(
+            "SELECT seq, content FROM attachments WHERE substr(content, 86, 64) = :digest AND seq + 0 < :size "
+            f"""AND length(content) = 151 AND substr(content, 1, 10) = CAST('{{"input":"' AS {self._binary})"""
+        )
+        return sorted(map(RunOfItems._make, self._database.rows(query, {"digest": digest.encode(), "size": size})))
+
+    def items_of(self, run: int, size: int) -> list[int]:
+        return self._seqs(select(items.c.seq).where(items.c.run == run, items.c.seq + 0 < size))
 
     def items_named(self, item_id: str, size: int, run: int | None = None) -> list[int]:
         """Return the items with this id, and those that cite them."""

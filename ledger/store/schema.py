@@ -1,6 +1,7 @@
 """Whether a database holds a ledger, making one that does, and upgrading its tables."""
 
 import threading
+from typing import Any
 
 from sqlalchemy.exc import DBAPIError
 
@@ -10,45 +11,51 @@ from ledger.store.database import Database
 
 _TELLING = {table.name for table in (tables.events, tables.attachments, tables.checkpoints, tables.tree)}
 """Together these are a ledger's tables, even if the one that says so is gone."""
+REVISION = f"SELECT version_num FROM {tables.schema.name}"
 _ENCODINGS = ("UTF8", "SQL_ASCII")
 _INSUFFICIENT_PRIVILEGE = "42501"
 _MIGRATING = threading.Lock()  # Alembic keeps the connection that it works on in a global.
 
 
+def _names_query(database: Database) -> str:
+    if database.is_sqlite:
+        return "SELECT name FROM sqlite_master WHERE type = 'table'"
+    return "SELECT tablename FROM pg_tables WHERE schemaname = current_schema()"
+
+
 def table_names(database: Database) -> set[str]:
-    query = (
-        "SELECT name FROM sqlite_master WHERE type = 'table'"
-        if database.is_sqlite
-        else "SELECT tablename FROM pg_tables WHERE schemaname = current_schema()"
-    )
-    return {name for (name,) in database.rows(query)}
+    return {name for (name,) in database.rows(_names_query(database))}
 
 
 def holds_ledger(database: Database) -> bool:
     """False for an empty database. One that holds something else is refused."""
-    names = table_names(database)
+    listed, layout = database.rows_of_each(_names_query(database), _SQLITE if database.is_sqlite else _POSTGRESQL)
+    names = {name for (name,) in listed}
     if not names:
         return False
     place = database.place
     if tables.schema.name not in names and not names >= _TELLING:
         raise InputError.at(place, "holds other tables than a ledger's. A ledger needs a database or schema to itself")
-    check_layout(database)
+    _check_layout(database, layout)
     return True
 
 
-def require_known_revision(database: Database) -> str | None:
-    """Return the tables' revision. Raises UnverifiableError if it is a later release's."""
+def require_known_revision(database: Database, rows: list[Any] | None = None) -> str | None:
+    """Return the tables' revision. Raises UnverifiableError if it is a later release's.
+
+    `rows` are those of the query `REVISION`, if the caller has them.
+    """
     revision: str | None = None
-    for (revision,) in database.rows(tables.schema.select()):
+    for (revision,) in database.rows(REVISION) if rows is None else rows:
         if revision not in tables.REVISIONS:
             problem = f"its tables are of revision {revision!r}, newer than this release"
             raise UnverifiableError(f"{database.place}: {problem}")
     return revision
 
 
-def needs_upgrade(database: Database) -> bool:
+def needs_upgrade(database: Database, rows: list[Any] | None = None) -> bool:
     """Tell whether the tables are of an earlier release's revision."""
-    return require_known_revision(database) in tables.REVISIONS[:-1]
+    return require_known_revision(database, rows) in tables.REVISIONS[:-1]
 
 
 def create_tables(database: Database) -> None:
@@ -103,12 +110,12 @@ _POSTGRESQL = f"""
     WHERE relname IN {tuple(_LOG)} AND relnamespace = quote_ident(current_schema())::regnamespace"""
 
 
-def check_layout(database: Database) -> None:
+def _check_layout(database: Database, layout: list[Any]) -> None:
     """Raise DamagedError unless the log's three tables have the layout that every revision keeps.
 
     Readers rely on a seq being a unique integer.
     """
-    found = {(table, name): kind for table, name, kind in database.rows(_SQLITE if database.is_sqlite else _POSTGRESQL)}
+    found = {(table, name): kind for table, name, kind in layout}
     for table, (check, columns) in _LOG.items():
         for name, kind in columns.items():
             if found.get((table, name), "") != (None if database.is_sqlite and kind != "key" else kind):

@@ -1,7 +1,9 @@
 """A database as a `Store`: its rows exactly as they are. Whoever reads them must prove them."""
 
+from collections import deque
 from collections.abc import Collection, Iterator
-from typing import Any
+from contextlib import contextmanager
+from typing import Any, NamedTuple
 
 import zstandard
 from sqlalchemy import ColumnElement, Executable, LargeBinary, Text, bindparam, case, cast, func, literal, select, text
@@ -12,14 +14,14 @@ from ledger.core.events.governance import ItemHeld
 from ledger.core.events.witnesses import WitnessAdded
 from ledger.core.index import LATER_ITEM_TYPES
 from ledger.core.log.checkpoint import Checkpoint
-from ledger.core.log.merkle import Node
+from ledger.core.log.merkle import BLOCK, Node
 from ledger.core.store import Attachments, Head, Scope
 from ledger.errors import DamagedError
 from ledger.store.database import Database
 from ledger.store.lookups import Lookups
-from ledger.store.schema import table_names
+from ledger.store.schema import REVISION, needs_upgrade, table_names
 from ledger.store.tables import SqlIn, attachments, checkpoints, cosignatures, events, tree
-from ledger.store.tree import StoredTree
+from ledger.store.tree import Place, StoredTree
 
 _WORTH_COMPRESSING = 512
 _SMALL = 32_768
@@ -39,6 +41,9 @@ _OF_TYPE = _BY_SEQ.where(events.c.type == bindparam("type")).limit(bindparam("li
 _BY_TYPE = _OF_TYPE.where(events.c.item.is_(None))
 # A database uses a partial index only for a query that repeats its condition.
 _BY_LATER_TYPE = _OF_TYPE.where(text(f"type IN {LATER_ITEM_TYPES}"))
+_OF_TYPES = _ROWS.where(
+    events.c.item.is_(None), events.c.type.in_(bindparam("types")), events.c.seq + 0 < bindparam("size")
+)
 _LAST_OF_TYPE = select(func.max(events.c.seq)).where(
     events.c.item.is_(None), events.c.type == bindparam("type"), events.c.seq < bindparam("stop")
 )
@@ -46,10 +51,8 @@ _BY_ITEM = _ROWS.where(events.c.seq + 0 < bindparam("size")).order_by(events.c.i
 _OF_ITEMS = _BY_ITEM.where(SqlIn(events.c.item, "items"))
 _ITEM_IN_RANGE = (events.c.item >= bindparam("start"), events.c.item < bindparam("stop"))
 _OF_ITEM_RANGE = _BY_ITEM.where(*_ITEM_IN_RANGE)
-_CHECKPOINTS = select(
-    checkpoints.c.size, cast(checkpoints.c.note, Text), select(func.max(events.c.seq)).scalar_subquery()
-)
-_NEWEST = _CHECKPOINTS.order_by(checkpoints.c.size.desc()).limit(1)
+_CHECKPOINTS = select(checkpoints.c.size, cast(checkpoints.c.note, Text))
+_HEAD = "SELECT (SELECT CAST(note AS TEXT) FROM checkpoints ORDER BY size DESC LIMIT 1), max(events.seq) FROM events"
 _ATTACHMENTS = select(
     attachments.c.seq,
     _bytes(attachments.c.salt),
@@ -61,8 +64,8 @@ _ATTACHMENTS = select(
 _ATTACHMENT_SEQS = select(attachments.c.seq).where(
     attachments.c.seq >= bindparam("start"), attachments.c.seq < bindparam("stop")
 )
-_NODES = select(tree.c.position, _bytes(tree.c.hash)).where(
-    tree.c.level == bindparam("level"), tree.c.position.between(bindparam("first"), bindparam("last"))
+_NODES = select(tree.c.level, tree.c.position, _bytes(tree.c.hash)).where(
+    SqlIn(tree.c.level, "levels"), SqlIn(tree.c.position, "positions")
 )
 _ITEM_EVENTS = select(func.count().filter(events.c.item == events.c.seq), func.count()).where(
     events.c.item.is_not(None), events.c.type != ItemHeld.type, events.c.seq < bindparam("size")
@@ -74,6 +77,18 @@ _KEEP_COSIGNATURE = text(
 )
 
 
+class LockedState(NamedTuple):
+    """What a writer finds once it has the lock."""
+
+    head: Head
+    needs_upgrade: bool
+
+
+def _head(rows: list[Any]) -> Head:
+    ((note, last),) = rows
+    return Head(note, 0 if last is None else last + 1)
+
+
 class DatabaseStore:
     scope = Scope("ledger")
     seal = None
@@ -82,15 +97,21 @@ class DatabaseStore:
         self.database, self.location = database, database.place
         self.unsent: Checkpoint | None = None
         """The newest checkpoint that was committed through this store, until the witnesses are sent it."""
+        self._tree: StoredTree | None = None
+        self.written: deque[Row] = deque(maxlen=BLOCK)
+        """The latest rows that were committed through this store since its tree was opened."""
 
     def head(self) -> Head:
-        for _, note, last in self.database.rows(_NEWEST):
-            return Head(note, 0 if last is None else last + 1)
-        ((last,),) = self.database.rows(select(func.max(events.c.seq)))
-        return Head(None, 0 if last is None else last + 1)
+        return _head(self.database.rows(_HEAD))
+
+    @contextmanager
+    def locked(self) -> Iterator[LockedState]:
+        """Hold the write lock. Raises UnverifiableError if a later release has upgraded the tables."""
+        with self.database.locked(_HEAD, REVISION) as (head, revision):
+            yield LockedState(_head(head), needs_upgrade(self.database, revision))
 
     def checkpoints(self) -> dict[int, str]:
-        return {size: note or "" for size, note, _ in self.database.rows(_CHECKPOINTS)}
+        return {size: note or "" for size, note in self.database.rows(_CHECKPOINTS)}
 
     def names_a_witness(self) -> bool:
         """Tell whether a witness was ever added. It proves nothing, and spares other ledgers all work for witnesses."""
@@ -122,6 +143,9 @@ class DatabaseStore:
                 return
             start, limit = page[-1].seq + 1, _PAGE
 
+    def rows_of_types(self, names: Collection[str], size: int) -> list[Row]:
+        return sorted(self._rows(_OF_TYPES, types=list(names), size=size), key=lambda row: row.seq)
+
     def last_of_type(self, name: str, stop: int) -> int | None:
         last: int | None = self.database.rows(_LAST_OF_TYPE, {"type": name, "stop": stop})[0][0]
         return last
@@ -148,13 +172,20 @@ class DatabaseStore:
     def stand_ins(self) -> Iterator[Node]:
         return iter(())
 
-    def nodes(self, level: int, first: int, last: int) -> list[bytes]:
-        """Return the stored hash at each of these positions of a level of the tree. One that is not stored is empty."""
-        found = dict(self.database.rows(_NODES, {"level": level, "first": first, "last": last}))
-        return [found.get(position, b"") for position in range(first, last + 1)]
+    def _nodes(self, places: list[Place]) -> dict[Place, bytes]:
+        """Return the stored hash at each of these places of the tree. One that is not stored is empty."""
+        if not places:
+            return {}
+        levels, positions = (sorted(set(numbers)) for numbers in zip(*places, strict=True))
+        rows = self.database.rows(_NODES, {"levels": levels, "positions": positions})
+        found = {(level, position): stored for level, position, stored in rows}
+        return {place: found.get(place, b"") for place in places}
 
     def tree(self, checkpoint: Checkpoint) -> StoredTree:
-        return StoredTree(self, self.nodes, checkpoint)
+        if self._tree is None or self._tree.checkpoint != checkpoint:
+            self._tree = StoredTree(self, self._nodes, checkpoint, self._tree, self.written)
+            self.written.clear()
+        return self._tree
 
     def lookups(self) -> Lookups:
         return Lookups(self.database)

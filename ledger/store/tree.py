@@ -4,7 +4,7 @@ Only the nodes from level 8 up are stored. An event is proved by hashing its blo
 its siblings up to the root. So one proof costs about a millisecond, whatever the size of the log.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import cast
 
 from ledger.core.events.codec import ProvedRow, Row
@@ -14,20 +14,50 @@ from ledger.core.reader import remember
 from ledger.core.store import Store
 from ledger.errors import DamagedError
 
-_CACHED_BLOCKS = 512
+_CACHED_LEAVES, _CACHED_ROWS = 512, 12
+"""For how many blocks the leaf hashes are kept, and the rows."""
+_BLOCKS_AT_ONCE = 9
+
+Place = tuple[int, int]
+"""A node's level and position."""
+
+
+def _are_all(rows: Sequence[Row], start: int, stop: int) -> bool:
+    return [row.seq for row in rows] == list(range(start, stop))
 
 
 class StoredTree:
     def __init__(
-        self, store: Store, read_nodes: Callable[[int, int, int], list[bytes]], checkpoint: Checkpoint
+        self,
+        store: Store,
+        read_nodes: Callable[[list[Place]], dict[Place, bytes]],
+        checkpoint: Checkpoint,
+        earlier: "StoredTree | None" = None,
+        written: Sequence[Row] = (),
     ) -> None:
-        """Raises DamagedError unless the tree's right edge folds to the checkpoint's root."""
-        self._store, self._read_nodes, self.size = store, read_nodes, checkpoint.size
-        self._blocks: dict[int, bytes] = {}
-        """The leaf hashes of each proved block, end to end."""
+        """Raises DamagedError unless the tree's right edge folds to the checkpoint's root.
+
+        If the peaks of an `earlier` tree do for that, then all that was proved under them holds here too.
+        `written` are the rows that this process has committed since. If no others came, none need be read.
+        """
+        self._store, self._read_nodes, self.checkpoint, self.size = store, read_nodes, checkpoint, checkpoint.size
         self._edge = self.size - self.size % BLOCK
-        self._tail = [leaf_hash(row.body) for row in self._all_rows(self._edge, self.size)]
-        self._nodes = {(level, at): read_nodes(level, at, at)[0] for level, at in subtrees(0, self._edge)}
+        self._tail_rows: list[Row]
+        if earlier and earlier._edge == self._edge and written and _are_all(written, earlier.size, self.size):
+            self._tail_rows = [*earlier._tail_rows, *written]
+        else:
+            self._tail_rows = self._all_rows(self._edge, self.size)
+        self._tail = [leaf_hash(row.body) for row in self._tail_rows]
+        self._nodes: dict[Place, bytes] = {}
+        self._leaves_by_block: dict[int, bytes] = {}
+        """The leaf hashes of each proved block, end to end."""
+        self._rows_by_block: dict[int, list[Row]] = {}
+        if earlier and earlier._edge == self._edge:
+            self._nodes = earlier._nodes
+            if self.root(0, self.size) == checkpoint.root:
+                self._leaves_by_block, self._rows_by_block = earlier._leaves_by_block, earlier._rows_by_block
+                return
+        self._nodes = read_nodes(list(subtrees(0, self._edge)))
         # Two neighbouring peaks are hashed end to end, so a byte could be moved from one to the other.
         if any(len(peak) != HASH_BYTES for peak in self._nodes.values()) or self.root(0, self.size) != checkpoint.root:
             raise DamagedError("signature", None, "the stored events and tree do not give the root that was signed")
@@ -39,34 +69,52 @@ class StoredTree:
         return self.root(0, size) if size <= self.size else None
 
     def prove(self, row: Row) -> ProvedRow:
-        leaves = self._leaves(row.seq // BLOCK)
-        if not leaves.startswith(leaf_hash(row.body), row.seq % BLOCK * HASH_BYTES):
+        if self._leaf(row.seq) != leaf_hash(row.body):
             raise DamagedError("chain", row.seq, "this is not the event that was signed")
         return ProvedRow(row)
 
     def rows(self, start: int, stop: int) -> Iterator[ProvedRow]:
-        for block in range(start // BLOCK, (stop - 1) // BLOCK + 1) if start < stop else ():
+        blocks = range(start // BLOCK, (stop - 1) // BLOCK + 1) if start < stop else range(0)
+        if stop == start + 1 and blocks[0] in self._leaves_by_block and blocks[0] not in self._rows_by_block:
+            yield from map(self.prove, self._all_rows(start, stop))
+            return
+        if len(blocks) <= _BLOCKS_AT_ONCE:
+            self._read_blocks(blocks)
+        for block in blocks:
             first = block * BLOCK
-            yield from self._block(block)[max(start - first, 0) : stop - first]
+            yield from cast("list[ProvedRow]", self._block(block)[max(start - first, 0) : stop - first])
 
-    def _block(self, number: int) -> list[ProvedRow]:
-        start = number * BLOCK
-        stop = min(start + BLOCK, self.size)
-        rows = self._all_rows(start, stop)
-        leaves = [leaf_hash(row.body) for row in rows]
-        if start == self._edge:
-            is_signed = leaves == self._tail
-        else:
-            is_signed = root_of(leaves) == self._node(BLOCK_LEVEL, number)
-        if not is_signed:
-            raise DamagedError("chain", start, f"one of the events {start} to {stop - 1} is not what was signed")
-        remember(self._blocks, number, b"".join(leaves), _CACHED_BLOCKS)
-        return cast("list[ProvedRow]", rows)
+    def _block(self, number: int) -> list[Row]:
+        if number * BLOCK == self._edge:
+            return self._tail_rows
+        self._read_blocks([number])
+        return self._rows_by_block[number]
 
-    def _leaves(self, block: int) -> bytes:
-        if block not in self._blocks:
-            self._block(block)
-        return self._blocks[block]
+    def _read_blocks(self, numbers: Iterable[int]) -> None:
+        """Prove and keep those of some neighbouring blocks that are not at hand, in two queries at most."""
+        wanted = [number for number in numbers if number * BLOCK < self._edge and number not in self._rows_by_block]
+        if not wanted:
+            return
+        first = wanted[0] * BLOCK
+        fetched = self._all_rows(first, (wanted[-1] + 1) * BLOCK)
+        self._prove_nodes([(BLOCK_LEVEL, number) for number in wanted])
+        for number in wanted:
+            start = number * BLOCK
+            rows = fetched[start - first : start - first + BLOCK]
+            leaves = [leaf_hash(row.body) for row in rows]
+            if root_of(leaves) != self._nodes[BLOCK_LEVEL, number]:
+                problem = f"one of the events {start} to {start + BLOCK - 1} is not what was signed"
+                raise DamagedError("chain", start, problem)
+            remember(self._leaves_by_block, number, b"".join(leaves), _CACHED_LEAVES)
+            remember(self._rows_by_block, number, rows, _CACHED_ROWS)
+
+    def _leaf(self, seq: int) -> bytes:
+        if seq >= self._edge:
+            return self._tail[seq - self._edge] if seq < self.size else b""
+        block, at = divmod(seq, BLOCK)
+        if block not in self._leaves_by_block:
+            self._read_blocks([block])
+        return self._leaves_by_block[block][at * HASH_BYTES : (at + 1) * HASH_BYTES]
 
     def _all_rows(self, start: int, stop: int) -> list[Row]:
         rows = self._store.rows(start, stop)
@@ -80,11 +128,22 @@ class StoredTree:
         if start >= self._edge:
             return root_of(self._tail[start - self._edge :][:count])
         if level < BLOCK_LEVEL:
-            leaves, first = self._leaves(start // BLOCK), start % BLOCK
-            return root_of([leaves[at * HASH_BYTES :][:HASH_BYTES] for at in range(first, first + count)])
-        if (level, position) not in self._nodes:
-            left, right = self._read_nodes(level, position & ~1, position | 1)
-            if len(left) != HASH_BYTES or node_hash(left, right) != self._node(level + 1, position >> 1):
-                raise DamagedError("projections", start, f"a stored tree node of level {level} is missing or wrong")
-            self._nodes[level, position & ~1], self._nodes[level, position | 1] = left, right
+            return root_of([self._leaf(seq) for seq in range(start, start + count)])
+        self._prove_nodes([(level, position)])
         return self._nodes[level, position]
+
+    def _prove_nodes(self, places: Iterable[Place]) -> None:
+        """Fetch the paths from these nodes up to nodes that are proved, in one query, and prove them from the top."""
+        parents: set[Place] = set()
+        for level, position in places:
+            while (level, position) not in self._nodes and level < self.size.bit_length():
+                level, position = level + 1, position >> 1
+                parents.add((level, position))
+        stored = self._read_nodes([(level - 1, 2 * position + side) for level, position in parents for side in (0, 1)])
+        for level, position in sorted(parents, reverse=True):
+            left, right = (level - 1, 2 * position), (level - 1, 2 * position + 1)
+            parent = node_hash(stored[left], stored[right])
+            if len(stored[left]) != HASH_BYTES or parent != self._nodes[level, position]:
+                problem = f"a stored tree node of level {level - 1} is missing or wrong"
+                raise DamagedError("projections", position << level, problem)
+            self._nodes[left], self._nodes[right] = stored[left], stored[right]

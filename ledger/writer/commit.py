@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any, NamedTuple, TypeVar, cast
 
-from sqlalchemy import TableClause, delete, not_, update
+from sqlalchemy import TableClause, delete, update
 
 from ledger.core.dossier import paged
 from ledger.core.events.attachments import ATTACHMENT_BYTES, SALT_BYTES, Attachment, Content, ItemText
 from ledger.core.events.base import NO_PREVIOUS, Data, Event
-from ledger.core.events.codec import Row, encode, oldest_version, peek, upcast
+from ledger.core.events.codec import Row, as_rows, encode, oldest_version, peek, upcast
 from ledger.core.events.exports import ExportCreated
 from ledger.core.events.identity import KeyRotated, LedgerForked
 from ledger.core.events.index import IndexCommitted
@@ -20,7 +20,7 @@ from ledger.core.events.items import JudgeResponded, ReplyValidated, ScoreFinali
 from ledger.core.events.people import DecisionSigned, PersonAdded, RosterReset
 from ledger.core.index import INTERVAL, NOTED_TYPES, IndexDigests
 from ledger.core.log.checkpoint import Checkpoint
-from ledger.core.log.merkle import BLOCK_LEVEL, Frontier, leaf_hash
+from ledger.core.log.merkle import BLOCK, BLOCK_LEVEL, Frontier, leaf_hash
 from ledger.core.log.note import SigningKey
 from ledger.core.roster import Authority, signature_seq
 from ledger.core.trail import Trail
@@ -42,7 +42,7 @@ ITEMS = 1000
 """About how many items one commit holds, so that other writers get their turn."""
 _EVENTS = 16_000
 _BYTES = 32 << 20
-_DROP_UNCITED = delete(tables.checkpoints).where(not_(tables.checkpoints.c.cited))
+_ERASABLE = (tables.attachments, tables.items)
 _REFERENCES = {JudgeResponded.type: "request", ReplyValidated.type: "reply", ScoreFinalized.type: "reply"}
 """The fields in which a run's event may hold the seq of another event of the same commit."""
 
@@ -118,6 +118,11 @@ class Commit:
     @property
     def next_seq(self) -> int:
         return self.end.frontier.size
+
+    @property
+    def last_rows(self) -> list[Row]:
+        """The rows of its last events, up to a block of them."""
+        return as_rows(self._rows[tables.events][-BLOCK:])
 
     @property
     def keeps_the_roster(self) -> bool:
@@ -284,7 +289,10 @@ class Commit:
         """Writes everything, with the checkpoint that signs it, in the caller's transaction."""
         end, checkpoints = self.end, tables.checkpoints
         for table, rows in self._rows.items():
-            database.insert(table, rows)
+            if table in _ERASABLE:
+                database.insert(table, rows)
+            else:
+                database.insert_by_commit(table, rows)
         for start in range(0, len(self._erased), ITEMS):
             seqs = self._erased[start : start + ITEMS]
             database.execute(delete(tables.attachments).where(tables.attachments.c.seq.in_(seqs)))
@@ -292,10 +300,10 @@ class Commit:
 
         signers = (self._cosigner, end.key) if self._cosigner else (end.key,)
         checkpoint = Checkpoint.signed(end.origin, end.frontier.size, end.frontier.root, *signers)
-        database.execute(_DROP_UNCITED)
+        database.execute_by_commit("DELETE FROM checkpoints WHERE NOT cited")
         for cited in self._cited:
-            database.execute(delete(checkpoints).where(checkpoints.c.size == cited.size))
+            database.execute_by_commit(f"DELETE FROM checkpoints WHERE size = {cited.size:d}")
         kept = [(cited.size, str(cited), True) for cited in self._cited]
-        database.insert(checkpoints, [*kept, (checkpoint.size, str(checkpoint), self._cosigner is not None)])
+        database.insert_by_commit(checkpoints, [*kept, (checkpoint.size, str(checkpoint), self._cosigner is not None)])
         self.checkpoint = checkpoint
         return checkpoint

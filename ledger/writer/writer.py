@@ -21,11 +21,12 @@ from dataclasses import replace
 
 from ledger.core.events.base import FORMAT
 from ledger.core.events.identity import LedgerCreated
+from ledger.core.events.witnesses import WitnessAdded
 from ledger.core.index import IndexDigests
 from ledger.core.log.checkpoint import Checkpoint
 from ledger.core.log.merkle import BLOCK, Frontier, subtrees
 from ledger.core.log.note import SigningKey, VerifierKey
-from ledger.core.signature import AdminPin, Pin, Trust
+from ledger.core.signature import AdminPin, Identity, Pin, Trust
 from ledger.core.store import Head
 from ledger.errors import RefusedError, StoppedError, StorageError
 from ledger.reading.proved import ProvedLog
@@ -33,7 +34,7 @@ from ledger.store.advisory import AdvisoryLocks
 from ledger.store.database import MOST_TRIES, ConnectionLostError, Database
 from ledger.store.home import KEY_VARIABLE, Home, new_key
 from ledger.store.schema import create_tables, holds_ledger, upgrade_tables
-from ledger.store.stored_log import DatabaseStore
+from ledger.store.stored_log import DatabaseStore, LockedState
 from ledger.writer.commit import Commit, LogEnd
 
 _RECHECKED_EVENTS = 8 * BLOCK
@@ -94,20 +95,48 @@ class Writer:
         self._can_pin = self._has_written = False
         self._seen: Checkpoint | None = None
         self._end: LogEnd | None = None
+        self._log: ProvedLog | None = None
         self.claims = AdvisoryLocks(store.database.address)
         """On PostgreSQL, the runs that this writer has claimed."""
 
     def read(self) -> ProvedLog:
         """The log as it stands now. It is refused, as a commit would be, if this writer may not sign on top of it."""
-        trust = replace(self._trust, checkpoints=(self._seen,) if self._seen else ())
-        trust = self.home.extend_trust(trust, self.store, self._location)
-        log = ProvedLog(self.store, replace(trust, pin=None) if self._forking else trust)
+        return self._read(None)
+
+    def last_seen(self) -> ProvedLog:
+        """The log as this writer last read or wrote it, without asking whether others have added to it since."""
+        earlier, seen = self._log, self._seen
+        if earlier is None or seen is None or seen.origin != earlier.checkpoint.origin:
+            return self.read()
+        if seen == earlier.checkpoint:
+            return earlier
+        # The home's pin may be ahead of that by now, so the log is held to the one that was read before.
+        self._log = ProvedLog(self.store, replace(earlier.trust, checkpoints=(seen,)), seen, earlier)
+        return self._log
+
+    def _read(self, head: Head | None) -> ProvedLog:
+        """`head` is the log's, if it was read under the lock that is still held."""
+        earlier = self._log
+        trust = self._trust_in(earlier.identity if earlier else None)
+        head = head or self.store.head()
+        is_unchanged = earlier and head == Head(str(earlier.checkpoint), earlier.size)
+        if earlier and is_unchanged and replace(trust, checkpoints=earlier.trust.checkpoints) == earlier.trust:
+            return earlier
+        log = ProvedLog(self.store, trust, head, earlier)
+        if earlier and log.identity.origins != earlier.identity.origins:  # A fork has pins of its own.
+            log = ProvedLog(self.store, self._trust_in(None))
         self._key_for(log)
         if self._seen is None:
             _check_the_newest_events(log)
         if log.checkpoint != self._seen:
             self._seen, self._end = log.checkpoint, None
+        self._log = log
         return log
+
+    def _trust_in(self, identity: Identity | None) -> Trust:
+        trust = replace(self._trust, checkpoints=(self._seen,) if self._seen else ())
+        trust = self.home.extend_trust(trust, self.store, self._location, identity)
+        return replace(trust, pin=None) if self._forking else trust
 
     @contextmanager
     def commit(self, *, recheck: Callable[[Commit], None] | None = None) -> Iterator[Commit]:
@@ -118,12 +147,12 @@ class Writer:
         """
         is_complete = False
         try:
-            with self.store.database.locked():
-                commit = self._begin()
+            with self.store.locked() as state:
+                commit = self._begin(state.head)
                 yield commit
                 is_complete = True
                 if commit.next_seq > commit.start:
-                    self._store(commit)
+                    self._store(commit, state)
         except ConnectionLostError:
             if not is_complete:
                 raise
@@ -132,7 +161,9 @@ class Writer:
             self._store_again(commit, recheck)
         if commit.checkpoint:
             self._has_written = True
-            self.store.unsent = commit.checkpoint
+            self.store.written.extend(commit.last_rows)
+            if commit.end.index[WitnessAdded.type].events:
+                self.store.unsent = commit.checkpoint
             self._can_pin = _pin(self.home, self._location, Pin(commit.end.key.verifier, commit.checkpoint))
         if self._seen is None or self._seen.size <= commit.next_seq:
             self._seen, self._end = commit.checkpoint or self._seen, commit.end
@@ -145,21 +176,22 @@ class Writer:
         except StorageError as error:
             logging.getLogger("ledger").warning("The change is committed, but its admin is not pinned: %s", error)
 
-    def _begin(self) -> Commit:
+    def _begin(self, head: Head) -> Commit:
         """Starts a commit at the end of the log. Call it under the lock."""
         end, log = self._end, None
-        if end is None or self.store.head() != Head(str(self._seen), end.frontier.size):
-            log = self.read()
+        if end is None or head != Head(str(self._seen), end.frontier.size):
+            log = self._read(head)
             end = self._end_of(log)
         if not self._can_pin:
             self._refuse_a_copy(end)
             self.home.check_writable()
         self._end = None  # Until this commit is known to be durable, memory is not to be trusted.
-        return Commit(end, self._actor, self.home, lambda: log or self.read())
+        return Commit(end, self._actor, self.home, lambda: log or self._read(head))
 
-    def _store(self, commit: Commit) -> None:
+    def _store(self, commit: Commit, state: LockedState) -> None:
         """Store a commit. The first one also upgrades an earlier release's tables, in the same transaction."""
-        upgrade_tables(self.store.database)
+        if state.needs_upgrade:
+            upgrade_tables(self.store.database)
         commit.commit_the_index_if_due()
         commit.store(self.store.database)
 
@@ -174,8 +206,8 @@ class Writer:
         """Sees to it that a commit whose connection was lost is in the log exactly once."""
         for _ in range(MOST_TRIES - 1):
             try:
-                with self.store.database.locked():
-                    self._store_if_absent(commit, recheck)
+                with self.store.locked() as state:
+                    self._store_if_absent(commit, recheck, state)
                 return
             except ConnectionLostError:
                 continue
@@ -185,7 +217,7 @@ class Writer:
                 raise StorageError(f"{error}. {_IN_DOUBT}") from None
         raise StorageError(f"{self._location}: the connection was lost {MOST_TRIES} times in a row. {_IN_DOUBT}")
 
-    def _store_if_absent(self, commit: Commit, recheck: Callable[[Commit], None] | None) -> None:
+    def _store_if_absent(self, commit: Commit, recheck: Callable[[Commit], None] | None, state: LockedState) -> None:
         log, sent = self.read(), commit.checkpoint
         if sent and sent.size <= log.size and log.tree.root_at(sent.size) == sent.root:
             return
@@ -199,7 +231,7 @@ class Writer:
             commit.move_to(self._end_of(log), lambda: log)
         if recheck:
             recheck(commit)
-        self._store(commit)
+        self._store(commit, state)
 
     def _refuse_a_copy(self, end: LogEnd) -> None:
         """One write to a copy would leave the original behind its pin, and so failing verification, for good."""

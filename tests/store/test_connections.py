@@ -137,7 +137,7 @@ def test_a_commit_can_be_cut_and_overtaken_twice(proxy, url, judge):
     assert proxy.cuts == 2
 
 
-@pytest.mark.parametrize("words", [b"COPY items", b"COPY scores"], ids=["submitting", "scoring"])
+@pytest.mark.parametrize("words", [b"COPY items", b"INSERT INTO scores"], ids=["submitting", "scoring"])
 @pytest.mark.parametrize("rescoring", [False, True])
 def test_a_run_with_no_calls_goes_on_after_another_writer(proxy, url, words, rescoring):
     ledger = Ledger(proxy.url)
@@ -165,7 +165,7 @@ def test_a_run_that_another_process_finished_meanwhile_gets_no_second_score(post
         drop_connections(postgres, database)
         score(teammate(url), FINALS)
 
-    proxy.cut_at(b"COPY scores", meanwhile=take_over)
+    proxy.cut_at(b"INSERT INTO scores", meanwhile=take_over)
     with pytest.raises(StoppedError, match="another process wrote"):
         score(Ledger(proxy.url), FINALS)
     assert count(url, "score.finalized") == len(FINALS)

@@ -11,6 +11,14 @@ from tests.support.samples import example, score
 from tests.support.shell import cli
 
 WRITE = ["override", "run", "item-0", "--score", 5, "--reason", "r"]
+NEW_INDEXES = (
+    "events_by_later_type",
+    "runs_by_name",
+    "runs_by_panel",
+    "runs_by_items",
+    "rubrics_by_id",
+    "policies_by_checksum",
+)
 
 
 def revision(location):
@@ -21,6 +29,8 @@ def make_old(location):
     score(Ledger(location), [80], name="run")
     sql(location, "UPDATE ledger_schema SET version_num = 'format_1'")
     sql(location, "DROP TABLE cosignatures")
+    for index in NEW_INDEXES:
+        sql(location, f"DROP INDEX {index}")
 
 
 @pytest.mark.parametrize("command", [WRITE, ["init"], ["rebuild"]], ids=lambda command: command[0])

@@ -14,6 +14,9 @@ from pathlib import Path
 
 from tests.support.needs import tool
 
+_SYNC = b"S\0\0\0\4"
+"""The message with which a client ends an extended query, and waits for its answer."""
+
 
 def free_port():
     with socket.socket() as probe:
@@ -106,6 +109,8 @@ class Proxy(socketserver.ThreadingTCPServer):
     def __init__(self, server, database):
         super().__init__(("127.0.0.1", 0), _Relay)
         self.target, self.cuts, self.planned = ("127.0.0.1", server.port), 0, None
+        self.queries = []
+        """Each query or prepared statement's call that a client has sent and waited for, on any connection."""
         self.url = f"postgresql://ledger@127.0.0.1:{self.server_address[1]}/{database}"
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
@@ -135,6 +140,8 @@ class _Relay(socketserver.BaseRequestHandler):
                 if sender is client and proxy.planned and proxy.planned[0] in data:
                     self._cut(server, data)
                     return
+                if sender is client and (data.startswith(b"Q") or data.endswith(_SYNC)):
+                    proxy.queries.append(data)
                 (server if sender is client else client).sendall(data)
 
     def _cut(self, server, data):

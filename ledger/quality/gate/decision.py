@@ -22,7 +22,7 @@ from ledger.quality.gate.baseline import baseline_run, require_same_reading, req
 from ledger.quality.gate.conditions import Condition, Gate
 from ledger.quality.gate.noise import Noise, assess_drop
 from ledger.quality.gate.tally import ModelTally, Tally
-from ledger.reading.calibration import CalibrationStatus
+from ledger.reading.calibration import CalibrationStatus, calibrations_of
 from ledger.reading.overrides import EarlierOverrides
 from ledger.reading.proved import ProvedLog
 from ledger.result import Number, Result, number, number_or_none
@@ -194,7 +194,7 @@ def _checks(gate: Gate, name: str, model: ModelTally, before: ModelTally | None)
 
 def _calibration(log: ProvedLog, run: Run, tally: Tally, least: Fraction) -> CalibrationStatus:
     """Return the run's calibration status. One that would pass the gate is computed again first."""
-    status = CalibrationStatus.of(log, run, log.find(JudgeCalibrated), tally.answered_by, least)
+    status = CalibrationStatus.of(log, run, calibrations_of(log, run), tally.answered_by, least)
     if status.state in _FIT and status.seq is not None:
         event, so_far = log.event(status.seq, JudgeCalibrated), LogSoFar(log, Observations())
         verdict_follows_from_the_figures(so_far, event)

@@ -10,12 +10,13 @@ from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 
-from benchmarks import measures
+from benchmarks import history, measures
 
 PARTS = {
     "inspect": lambda folder, scale: measures.against_inspect(folder, round(2000 * scale)),
     "floor": lambda folder, scale: measures.against_the_floor(folder, 1_000_000 * scale),
     "growth": lambda folder, scale: measures.growth(folder, round(10_000 * scale)),
+    "history": history.history,
     "disk": lambda folder, scale: measures.disk(folder),
     "viewer": lambda folder, scale: measures.viewer(folder, round(100_000 * scale)),
     "large": lambda folder, scale: measures.large(folder, 10_000_000 * scale),

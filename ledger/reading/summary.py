@@ -141,7 +141,7 @@ def summarize(
         closed=None if log.scope.kind == "subject" else log.closing(run) is not None,
         engine=opened.engine,
         lineage=opened.lineage,
-        rubrics=sorted({_rubric_name(log, key.rubric) for key in statistics.rubrics or asked.rubrics}),
+        rubrics=sorted({log.once(_rubric_name, key.rubric) for key in statistics.rubrics or asked.rubrics}),
         judge=", ".join(policy.id for policy in run.policies) or None,
         recorded=run.recorded,
         members=[member.name for member in run.members],

@@ -1,0 +1,130 @@
+"""What commands cost as a ledger's history grows, in queries and in rows that the server reads. Replies are made up."""
+
+import time
+from typing import NamedTuple
+
+import pytest
+
+from ledger import Ledger
+from ledger.errors import InputError, RefusedError
+from tests.support.databases import sql, stop_autovacuum
+from tests.support.many_runs import add_runs
+from tests.support.postgres import Proxy
+from tests.support.samples import item, panel, rubric, score
+
+FEW, MANY = 260, 560
+"""Runs. Both ledgers are past the 2,048 newest events that a writer checks."""
+_ROWS_READ = """
+    SELECT sum(idx_tup_read) FILTER (WHERE indexrelname = 'events_pkey'),
+        sum(idx_tup_read) FILTER (WHERE indexrelname <> 'events_pkey') + (SELECT sum(seq_tup_read) FROM pg_stat_user_tables)
+    FROM pg_stat_user_indexes"""
+_OTHER_CLIENTS = """
+    SELECT 1 FROM pg_stat_activity
+    WHERE datname = current_database() AND backend_type = 'client backend' AND pid <> pg_backend_pid()"""
+
+
+class Cost(NamedTuple):
+    queries: int
+    events: int
+    """Those read by seq, as blocks are."""
+    other_rows: int
+
+
+class History:
+    def __init__(self, proxy, home, runs):
+        self.proxy, self.ledger, self.runs = proxy, Ledger(proxy.url, home=home), runs
+        score(self.ledger, [80] * 10, name="baseline")
+        stop_autovacuum(proxy.url)
+        score(self.ledger, [81] * 10, name="old")
+        add_runs(self.ledger, range(100, 100 + runs))
+
+    def cost(self, call):
+        before = self._rows_read()
+        self.proxy.queries.clear()
+        call(self.ledger)
+        rows = (int(now - then) for now, then in zip(self._rows_read(), before, strict=True))
+        return Cost(len(self.proxy.queries), *rows)
+
+    def _rows_read(self):
+        while sql(self.proxy.url, _OTHER_CLIENTS):  # A server process reports its counts as it ends.
+            time.sleep(0.01)
+        return sql(self.proxy.url, _ROWS_READ)[0]
+
+
+@pytest.fixture(scope="module")
+def histories(postgres, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("history")
+    with (
+        pytest.MonkeyPatch.context() as patch,
+        Proxy(postgres, postgres.new_database()) as short,
+        Proxy(postgres, postgres.new_database()) as long,
+    ):
+        patch.chdir(folder)
+        yield History(short, folder / "home", FEW), History(long, folder / "home", MANY)
+
+
+def explain_a_typo(ledger):
+    with pytest.raises(InputError, match="no item 'itme-7'"):
+        ledger.explain("old", "itme-7")
+
+
+FLAT = {
+    "score": lambda ledger: score(ledger, [80], [item("new")]),
+    "score with a name": lambda ledger: score(ledger, [80], [item("named")], name="named"),
+    "score an old input": lambda ledger: score(ledger, [81] * 10),
+    "the default run": Ledger.summary,
+    "gate": lambda ledger: ledger.gate("old", baseline="baseline", max_drop=1),
+    "scores": lambda ledger: list(ledger.scores("old")),
+    "explain a typo": explain_a_typo,
+}
+
+
+@pytest.mark.parametrize("command", FLAT)
+def test_on_postgresql_the_cost_does_not_grow_with_the_runs(histories, command):
+    short, long = (history.cost(FLAT[command]) for history in histories)
+    assert long.queries <= short.queries + 5
+    assert long.events < short.events + 4 * 256  # Which blocks are read differs. The further runs have 2,700 events.
+    assert long.other_rows < short.other_rows + (MANY - FEW) / 2
+
+
+def test_on_postgresql_one_item_takes_under_40_queries(histories):
+    costs = [histories[1].cost(lambda ledger, n=n: score(ledger, [80], [item(f"one-{n}")])) for n in range(3)]
+    assert sorted(cost.queries for cost in costs)[1] < 40  # One of them may begin a new block.
+
+
+def test_on_postgresql_listing_runs_is_linear_in_runs_and_overrides(postgres, tmp_path):
+    with Proxy(postgres, postgres.new_database()) as proxy:
+        ledger, queries = Ledger(proxy.url), []
+        for numbers in (range(8), range(8, 24)):
+            add_runs(ledger, numbers)
+            for number in numbers[::2]:
+                ledger.override(f"trace-{number}", f"item-{number}", score=5, reason="wrong")
+            proxy.queries.clear()
+            assert sum(run.overridden for run in ledger.runs()) == numbers.stop / 2
+            ledger.health()
+            ledger.export(tmp_path / f"{numbers.stop}.zip")
+            queries.append(len(proxy.queries))
+    assert queries[1] < 3 * queries[0]
+
+
+def test_names_that_begin_alike_or_need_escapes_find_their_own_runs(ledger, location):
+    names = ["x" * 150 + "a", "x" * 150 + "b", 'ü "lineage":"\\', "ü", "x"]
+    for number, name in enumerate(names):
+        score(ledger, [60 + number], [item(number)], name=name, benchmark="x@1")
+    assert [ledger.summary(name).mean for name in names] == [60, 61, 62, 63, 64]
+    for name in names:
+        with pytest.raises(RefusedError, match="exists and has other items"):
+            score(ledger, [80], [item("other")], name=name)
+
+
+def test_a_default_name_counts_no_members_and_passes_over_a_taken_name(ledger, location):
+    ledger.score([item(0)], rubric(), panel([[80], [81], [82]]), name="run-3")
+    assert [score(ledger, [80], [item(number)]).run for number in (1, 2)] == ["run-2", "run-4"]
+
+
+def test_an_erasure_takes_the_digests_out_of_the_index_too(ledger):
+    score(ledger, [80], name="run")
+    ((digest,),) = sql("ledger.db", "SELECT substr(content, 86, 64) FROM attachments WHERE length(content) = 151")
+    assert ledger.connector.address.path.read_bytes().count(digest) == 2
+    ledger.erase(item="item-0", reason="asked", yes=True)
+    assert digest not in ledger.connector.address.path.read_bytes()

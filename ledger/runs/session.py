@@ -61,7 +61,7 @@ class Session:
     def __init__(self, writer: Writer, run: Run, on_progress: OnProgress | None = None) -> None:
         """Make it while holding the run's claim."""
         self._writer, self.run, self._on_progress = writer, run, on_progress
-        self._read(writer.read())
+        self._read()
         self.submitted = len(self._items.seqs)
         self.requests = 0
         """Those that this session made."""
@@ -69,8 +69,8 @@ class Session:
         self.is_stranded = False
         """Whether an erasure took something without which the run's own command cannot finish it."""
 
-    def _read(self, log: ProvedLog) -> None:
-        self.log = log
+    def _read(self) -> None:
+        self.log: ProvedLog = self._writer.read()
         self._items = RunItems(self.log, self.run)
         self._seen = self.log.size
         self._statistics, self.finished = Statistics(), 0
@@ -94,7 +94,7 @@ class Session:
         """A commit that first makes sure that nobody else has worked on this run.
 
         It outlasts a lost connection, after which its events may have later seqs than they had within the block.
-        `recheck` is then called before they are stored. The commit that concludes the last item also closes the run.
+        `recheck` is then called before they are stored.
         """
 
         def check_again(commit: Commit) -> None:
@@ -105,8 +105,6 @@ class Session:
         with self._writer.commit(recheck=check_again) as commit:
             self._refuse_other_writers(commit)
             yield commit
-            if self.finished == self.run.opened.data.items:
-                self._close(commit)
         self._seen = commit.next_seq
 
     def _refuse_other_writers(self, commit: Commit) -> None:
@@ -173,7 +171,7 @@ class Session:
     def unfinished(self) -> Iterator[ItemJob]:
         """The items that lack an outcome. Those that a provider failed on come last, so they cannot block the rest."""
         if self.submitted - self.finished > len(self._items.seqs):  # It has submitted items that lack an outcome.
-            self._read(self._writer.last_seen())
+            self._read()
         troubled: list[tuple[int, int]] = []
         for dossier in self._items:
             trail = dossier.trail
@@ -193,9 +191,12 @@ class Session:
         self.requests += 1
 
     def conclude(self, commit: Commit, job: ItemJob) -> None:
+        """Append an item's outcome. The last of the items that the run announced also closes it."""
         inputs = job.inputs
         outcome = inputs.outcome(self.run, job.dossier.rubric, job.trail.submitted.data)
         self._conclude(commit, job.trail, outcome, inputs.reviewed)
+        if self.finished == self.run.opened.data.items:
+            self._close(commit)
 
     def _conclude(self, commit: Commit, trail: Trail, outcome: list[Data], reviewed: Reviewed | None) -> None:
         for data in outcome:
@@ -212,9 +213,8 @@ class Session:
                 self._close(commit)
 
     def _close(self, commit: Commit) -> None:
-        if not (self.is_closed or self._has_closed_it):
-            commit.append(RunClosed(totals=self._statistics.totals), self._statistics.encode(), run=self.run.seq)
-            self._has_closed_it = True
+        commit.append(RunClosed(totals=self._statistics.totals), self._statistics.encode(), run=self.run.seq)
+        self._has_closed_it = True
 
     def _count(self, trail: Trail, reviewed: Reviewed | None) -> None:
         self._statistics.add(trail, reviewed)

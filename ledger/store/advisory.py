@@ -52,7 +52,7 @@ class AdvisoryLocks:
         query = f"SELECT pg_try_advisory_xact_lock({key})"
         if self._database is None:
             self._database = Database(self._address)
-            ((is_taken,),) = self._database.begin_long_transaction(query)
+            ((is_taken,),) = self._database.begin_long_transaction(query)[-1]
         else:
             is_taken = self._database.execute(query).scalar()
         if is_taken:

@@ -371,11 +371,11 @@ class Database:
         with suppress(LedgerError):
             self._send("ROLLBACK")
 
-    def begin_long_transaction(self, query: str) -> list[Any]:
-        """Begins a PostgreSQL transaction that may stay idle for as long as this process lives, with a first query."""
+    def begin_long_transaction(self, *queries: str) -> list[list[Any]]:
+        """Begins a PostgreSQL transaction that may stay idle while this process lives. The queries' rows come last."""
         self._driver.prepare_threshold = None  # A prepared statement would keep its snapshot while we are idle.
         stay_idle = "SET LOCAL idle_in_transaction_session_timeout = 0"
-        return self._begin_postgresql(_SERVER_KEEPALIVES, stay_idle, query)[-1]
+        return self._begin_postgresql(_SERVER_KEEPALIVES, stay_idle, *queries)
 
     def _begin_postgresql(self, *statements: str) -> list[list[Any]]:
         settings = [_set_postgresql_settings(local=True)] if self._is_pooled else []

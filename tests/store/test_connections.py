@@ -199,16 +199,16 @@ def test_a_reader_reconnects(proxy):
 
 def test_a_run_takes_its_claim_again(postgres, database, url):
     def meanwhile(progress):
-        stages.append(progress.stage)
         if progress.stage == "submitting":
             drop_connections(postgres, database)
-        else:
+        elif progress.done < progress.total:
             with pytest.raises(RefusedError, match="another process is working"):
                 Ledger().erase(item="item-1", reason="asked", yes=True)
+            refused.append(progress.done)
 
-    stages = []
-    score(Ledger(), FINALS, on_progress=meanwhile)
-    assert stages == ["submitting", "scoring"]
+    refused = []
+    Ledger().score(ITEMS, rubric(), lambda request: reply(), concurrency=1, on_progress=meanwhile)
+    assert refused
 
 
 def test_a_claim_does_not_hold_up_vacuum(url, judge):
@@ -289,9 +289,10 @@ def test_pgbouncer_works_and_its_other_clients_notice_nothing(postgres, database
 
 
 def test_a_claim_holds_through_a_transaction_pooler(postgres, database):
-    def barge_in(_):
-        with pytest.raises(RefusedError, match="another process is working"):
-            Ledger(pooled).erase(item="item-1", reason="asked", yes=True)
+    def barge_in(progress):
+        if progress.stage == "submitting":
+            with pytest.raises(RefusedError, match="another process is working"):
+                Ledger(pooled).erase(item="item-1", reason="asked", yes=True)
 
     with pgbouncer(postgres, database, "transaction", 3) as pooled:
         assert score(Ledger(pooled), FINALS, on_progress=barge_in).scored == len(FINALS)

@@ -221,11 +221,16 @@ def test_a_home_that_cannot_take_a_pin_is_found_out_before_the_commit(ledger, fo
     assert "no ledger" in cli("verify", "--ledger", "new.db", expect=2).err
 
 
-def test_a_home_that_fails_during_a_run_stops_it_before_the_next_commit(ledger, caplog):
+def test_a_home_that_fails_during_a_run_stops_it_before_the_next_commit(ledger, caplog, monkeypatch):
+    monkeypatch.setattr("ledger.writer.commit.ITEMS", 1)
     with pytest.raises(StoppedError, match="cannot write to the home folder"):
-        score(ledger, [80], on_progress=lambda progress: progress.stage == "submitting" and block("origins"))
+        score(
+            ledger,
+            [80] * 2,
+            on_progress=lambda progress: progress.stage == "submitting" and progress.done == 2 and block("origins"),
+        )
     assert "committed, but not pinned" in caplog.text
     assert (ledger.summary().scored, ledger.verify().counts.open_runs) == (1, 1)
     Path(os.environ["LEDGER_HOME"], "origins").unlink()
-    assert score(ledger, [80]).judge_calls == 0
+    assert score(ledger, [80] * 2).judge_calls == 1
     assert ledger.verify().counts.open_runs == 0

@@ -61,6 +61,7 @@ class Lookups:
         position = f"instr(body, {marker})" if self._database.is_sqlite else f"position({marker} IN body)"
         query = text(
             f"SELECT seq, type, run, item, body FROM events WHERE item IS NULL AND type = '{field.type}' "
+            f"AND {position} > 0 "
             f"AND substr(body, {position} + {field.offset}, {_KEY_BYTES}) BETWEEN :low AND :high AND seq + 0 < :size"
         )
         name = f'"{field.name}":'.encode()
@@ -69,11 +70,13 @@ class Lookups:
 
     def runs_of_items(self, digest: str, size: int) -> list[RunOfItems]:
         """Return the runs whose `RunInput` has this digest of items, oldest first."""
+        # The attachment is {"input":"<64 digits>","items":"<digest>"}, which is too short to be compressed.
         query = text(
-            "SELECT seq, content FROM attachments WHERE substr(content, 86, 64) = :digest AND seq + 0 < :size "
-            f"""AND length(content) = 151 AND substr(content, 1, 10) = CAST('{{"input":"' AS {self._binary})"""
+            "SELECT seq, content FROM attachments WHERE substr(content, 86) = :ending AND seq + 0 < :size "
+            f"""AND length(content) <= 151 AND substr(content, 1, 10) = CAST('{{"input":"' AS {self._binary})"""
         )
-        return sorted(map(RunOfItems._make, self._database.rows(query, {"digest": digest.encode(), "size": size})))
+        rows = self._database.rows(query, {"ending": f'{digest}"}}'.encode(), "size": size})
+        return sorted(map(RunOfItems._make, rows))
 
     def items_of(self, run: int, size: int) -> list[int]:
         return self._seqs(select(items.c.seq).where(items.c.run == run, items.c.seq + 0 < size))

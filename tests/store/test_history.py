@@ -42,8 +42,9 @@ class History:
         before = self._rows_read()
         self.proxy.queries.clear()
         call(self.ledger)
+        queries = len(self.proxy.queries)
         rows = (int(now - then) for now, then in zip(self._rows_read(), before, strict=True))
-        return Cost(len(self.proxy.queries), *rows)
+        return Cost(queries, *rows)
 
     def _rows_read(self):
         while sql(self.proxy.url, _OTHER_CLIENTS):  # A server process reports its counts as it ends.

@@ -29,11 +29,11 @@ def _index_fields() -> None:
         position = f"instr(body, {marker})" if is_sqlite else f"position({marker} IN body)"
         op.get_bind().exec_driver_sql(
             f"CREATE INDEX {name} ON events (type, substr(body, {position} + {offset}, 120)) "
-            f"WHERE item IS NULL AND type = '{event_type}'"
+            f"WHERE item IS NULL AND type = '{event_type}' AND {position} > 0"
         )
     op.get_bind().exec_driver_sql(
-        "CREATE INDEX runs_by_items ON attachments (substr(content, 86, 64)) "
-        f"""WHERE length(content) = 151 AND substr(content, 1, 10) = CAST('{{"input":"' AS {binary})"""
+        "CREATE INDEX runs_by_items ON attachments (substr(content, 86)) "
+        f"""WHERE length(content) <= 151 AND substr(content, 1, 10) = CAST('{{"input":"' AS {binary})"""
     )
 
 

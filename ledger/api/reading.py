@@ -13,7 +13,7 @@ from ledger.errors import InputError, RefusedError
 from ledger.files.text import read_text
 from ledger.reading.overrides import EarlierOverrides
 from ledger.reading.records import Record, records
-from ledger.reading.runs import RunItems, all_runs, item_named, run_named
+from ledger.reading.runs import RunItems, each_run, item_named, run_named
 from ledger.reading.summary import Summary, summarize
 from ledger_scoring.common.conversation import as_texts
 from ledger_scoring.common.limits import ITEM_BYTES
@@ -32,7 +32,7 @@ class Reading(Verbs):
         """Oldest first."""
         with self.connector.log() as log:
             overrides = EarlierOverrides(log, log.size)
-            return [summarize(log, run, overrides=overrides) for run in all_runs(log)]
+            return [summarize(log, run, overrides=overrides) for run in each_run(log)]
 
     def summary(self, run: str | None = None) -> Summary:
         """Here and below, no name means the latest run that is not a re-score."""

@@ -20,8 +20,12 @@ _NO_OUTCOME = "the run is closed, but this item has no outcome"
 
 
 def all_runs(log: Reader) -> list[Run]:
+    return list(each_run(log))
+
+
+def each_run(log: Reader) -> Iterator[Run]:
     """Oldest first. A bundle of one run also holds the openings of the runs that it cites, which are not listed."""
-    return [log.run(opened.seq) for opened in log.find(RunOpened) if log.scope.has_run(opened.seq)]
+    return (log.run(opened.seq) for opened in log.find(RunOpened) if log.scope.has_run(opened.seq))
 
 
 def run_named(log: ProvedLog, name: str | None) -> Run:

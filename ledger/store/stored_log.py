@@ -44,8 +44,11 @@ _BY_LATER_TYPE = _OF_TYPE.where(text(f"type IN {LATER_ITEM_TYPES}"))
 _OF_TYPES = _ROWS.where(
     events.c.item.is_(None), events.c.type.in_(bindparam("types")), events.c.seq + 0 < bindparam("size")
 )
-_LAST_OF_TYPE = select(func.max(events.c.seq)).where(
-    events.c.item.is_(None), events.c.type == bindparam("type"), events.c.seq < bindparam("stop")
+_LAST_OF_TYPE = (
+    select(events.c.seq)
+    .where(events.c.item.is_(None), events.c.type == bindparam("type"), events.c.seq < bindparam("stop"))
+    .order_by(events.c.seq.desc())
+    .limit(1)
 )
 _BY_ITEM = _ROWS.where(events.c.seq + 0 < bindparam("size")).order_by(events.c.item, events.c.seq)
 _OF_ITEMS = _BY_ITEM.where(SqlIn(events.c.item, "items"))
@@ -147,8 +150,7 @@ class DatabaseStore:
         return sorted(self._rows(_OF_TYPES, types=list(names), size=size), key=lambda row: row.seq)
 
     def last_of_type(self, name: str, stop: int) -> int | None:
-        last: int | None = self.database.rows(_LAST_OF_TYPE, {"type": name, "stop": stop})[0][0]
-        return last
+        return next((seq for (seq,) in self.database.rows(_LAST_OF_TYPE, {"type": name, "stop": stop})), None)
 
     def rows_of_items(self, items: Collection[int], size: int) -> list[Row]:
         if isinstance(items, range):

@@ -4,7 +4,7 @@ Only the nodes from level 8 up are stored. An event is proved by hashing its blo
 its siblings up to the root. So one proof costs about a millisecond, whatever the size of the log.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from typing import cast
 
 from ledger.core.events.codec import ProvedRow, Row
@@ -24,6 +24,10 @@ Place = tuple[int, int]
 
 def _are_all(rows: Sequence[Row], start: int, stop: int) -> bool:
     return [row.seq for row in rows] == list(range(start, stop))
+
+
+def _children(parents: Iterable[Place]) -> list[Place]:
+    return [(level - 1, 2 * position + side) for level, position in parents for side in (0, 1)]
 
 
 class StoredTree:
@@ -49,6 +53,9 @@ class StoredTree:
             self._tail_rows = self._all_rows(self._edge, self.size)
         self._tail = [leaf_hash(row.body) for row in self._tail_rows]
         self._nodes: dict[Place, bytes] = {}
+        """Those that are proved."""
+        self._fetched: dict[Place, bytes] = {}
+        """Those that were read ahead, and are not."""
         self._leaves_by_block: dict[int, bytes] = {}
         """The leaf hashes of each proved block, end to end."""
         self._rows_by_block: dict[int, list[Row]] = {}
@@ -57,7 +64,11 @@ class StoredTree:
             if self.root(0, self.size) == checkpoint.root:
                 self._leaves_by_block, self._rows_by_block = earlier._leaves_by_block, earlier._rows_by_block
                 return
-        self._nodes = read_nodes(list(subtrees(0, self._edge)))
+        # Nearly every command goes on to read the first block and the last few, so their paths come with the peaks.
+        peaks, blocks = list(subtrees(0, self._edge)), range(self._edge // BLOCK)
+        likely = [(BLOCK_LEVEL, number) for number in (*blocks[:1], *blocks[-_BLOCKS_AT_ONCE:])]
+        self._fetched = read_nodes(peaks + _children(self._ancestors(likely, peaks)))
+        self._nodes = {peak: self._fetched[peak] for peak in peaks}
         # Two neighbouring peaks are hashed end to end, so a byte could be moved from one to the other.
         if any(len(peak) != HASH_BYTES for peak in self._nodes.values()) or self.root(0, self.size) != checkpoint.root:
             raise DamagedError("signature", None, "the stored events and tree do not give the root that was signed")
@@ -132,14 +143,20 @@ class StoredTree:
         self._prove_nodes([(level, position)])
         return self._nodes[level, position]
 
+    def _ancestors(self, places: Iterable[Place], known: Container[Place]) -> set[Place]:
+        """Return the nodes above these, up to and with the first on each path that is known."""
+        ancestors: set[Place] = set()
+        for level, position in places:
+            while (level, position) not in known and level < self.size.bit_length():
+                level, position = level + 1, position >> 1
+                ancestors.add((level, position))
+        return ancestors
+
     def _prove_nodes(self, places: Iterable[Place]) -> None:
         """Fetch the paths from these nodes up to nodes that are proved, in one query, and prove them from the top."""
-        parents: set[Place] = set()
-        for level, position in places:
-            while (level, position) not in self._nodes and level < self.size.bit_length():
-                level, position = level + 1, position >> 1
-                parents.add((level, position))
-        stored = self._read_nodes([(level - 1, 2 * position + side) for level, position in parents for side in (0, 1)])
+        parents = self._ancestors(places, self._nodes)
+        needed = _children(parents)
+        stored = self._fetched if all(place in self._fetched for place in needed) else self._read_nodes(needed)
         for level, position in sorted(parents, reverse=True):
             left, right = (level - 1, 2 * position), (level - 1, 2 * position + 1)
             parent = node_hash(stored[left], stored[right])

@@ -16,7 +16,8 @@ FEW, MANY = 260, 560
 """Runs. Both ledgers are past the 2,048 newest events that a writer checks."""
 _ROWS_READ = """
     SELECT sum(idx_tup_read) FILTER (WHERE indexrelname = 'events_pkey'),
-        sum(idx_tup_read) FILTER (WHERE indexrelname <> 'events_pkey') + (SELECT sum(seq_tup_read) FROM pg_stat_user_tables)
+        sum(idx_tup_read) FILTER (WHERE indexrelname <> 'events_pkey')
+            + (SELECT sum(seq_tup_read) FROM pg_stat_user_tables)
     FROM pg_stat_user_indexes"""
 _OTHER_CLIENTS = """
     SELECT 1 FROM pg_stat_activity

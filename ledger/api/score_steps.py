@@ -20,7 +20,7 @@ from ledger.quality.gate.decision import GateResult, apply_gate
 from ledger.reading.clusters import RunScores
 from ledger.reading.overrides import EarlierOverrides
 from ledger.reading.proved import ProvedLog
-from ledger.reading.runs import RunItems, run_named
+from ledger.reading.runs import RunItems, refuse_abandoned, run_named
 from ledger.reading.summary import intervals_by_model, mean_interval
 from ledger.runs import execute
 from ledger.runs.approval import match_approval
@@ -106,7 +106,7 @@ def rescore(
             return _carry_out(connector, writer, planned.plan, options)
 
 
-def resume(connector: Connector, name: str, judge: Judges | None, options: JudgeOptions) -> Scored:
+def resume(connector: Connector, name: str, judge: Judges | None, options: JudgeOptions, *, close: bool) -> Scored:
     given.refuse_unknown(options, JudgeOptions)
     limits = given.limits_from(options)
     with given.judges_from(judge, options) as judges, connector.writer() as writer:
@@ -114,9 +114,11 @@ def resume(connector: Connector, name: str, judge: Judges | None, options: Judge
         run = run_named(log, name)
         if log.closing(run):
             return _reported(connector, writer, execute.finished_before(log, run))
+        refuse_abandoned(log, run)
         run.require_engine()
         execute.prepare(judges, limits)
-        return _reported(connector, writer, execute.resume(writer, run, judges, limits, options.get("on_progress")))
+        scored = execute.resume(writer, run, judges, limits, options.get("on_progress"), close=close)
+        return _reported(connector, writer, scored)
 
 
 def _plan(log: ProvedLog | None, batch: Batch, judges: list[Judge], options: ScoreOptions) -> Plan:
@@ -203,7 +205,7 @@ def _reported(
     log = writer.last_seen()
     log.require_named_admin()
     run = log.run(scored.seq)
-    scores = RunScores(log, run)
+    scores = RunScores.read(log, run)
     intervals = intervals_by_model(scores, scored.by_model)
     by_model = {model: each.model_copy(update=vars(intervals[model])) for model, each in scored.by_model.items()}
     more: dict[str, object] = {"empty": scores.empty, "by_model": by_model, **vars(mean_interval(scores.pooled))}

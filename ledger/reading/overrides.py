@@ -123,7 +123,7 @@ class EarlierOverrides:
         It reads them all if they are no more than the overrides. Otherwise it finds them by citation, or by their id.
         """
         if not self:
-            return []
+            return []  # For a bundle, that saves making its projections.
         lookups, size, candidates = self._log.store.lookups(), self._log.size, set()
         if items <= len(self._by_origin):
             candidates.update(lookups.items_of(run.seq, size))

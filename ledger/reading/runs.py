@@ -11,7 +11,7 @@ from ledger.core.events.items import ItemSubmitted
 from ledger.core.events.runs import RunClosed, RunOpened
 from ledger.core.reader import Reader
 from ledger.core.statistics import Statistics
-from ledger.errors import DamagedError, InputError
+from ledger.errors import DamagedError, InputError, RefusedError
 from ledger.reading.proved import ProvedLog
 from ledger_scoring.common.spec import nearest
 
@@ -57,6 +57,12 @@ def _with_the_name(log: ProvedLog, name: str) -> Run | None:
     for opened in log.find(RunOpened, where=lambda event: event.data.name == name and log.scope.has_run(event.seq)):
         return log.run(opened.seq)
     return None
+
+
+def refuse_abandoned(log: Reader, run: Run) -> None:
+    """Raise RefusedError if the run is abandoned."""
+    if run.seq in log.abandonments:
+        raise RefusedError(f"run {run.name} is abandoned. `ledger decisions --run {run.name}` says why")
 
 
 def _is_a_rescore(run: Run) -> bool:

@@ -66,6 +66,7 @@ def _seqs_named(log: ProvedLog, name: str) -> list[int]:
 def run_to_continue(log: ProvedLog, plan: Plan, naming: RunNaming) -> Run | None:
     """Return the run that this plan resumes or reports, if there is one."""
     same = _runs_of_the_same_items(log, plan, same_input=True)[::-1]
+    same = [seq for seq in same if seq not in log.abandonments]
     if same and naming.name is not None:
         same = [seq for seq in log.once(_seqs_named, naming.name) if seq in same]
     if len(same) <= _FEW:
@@ -82,7 +83,9 @@ def existing_run(log: ProvedLog, plan: Plan, naming: RunNaming) -> Run | None:
     run = run_to_continue(log, plan, naming)
     if run:
         return run
-    if naming.name is not None and log.once(_seqs_named, naming.name):
+    for taken in [] if naming.name is None else log.once(_seqs_named, naming.name):
+        if taken in log.abandonments:
+            raise RefusedError(f"a run named {naming.name} exists and is abandoned. Choose another --name")
         has_finished = run_to_continue(log, plan, naming._replace(again=False))
         why = "has finished" if has_finished else "has other items, rubrics or judge, or had an erasure"
         raise RefusedError(f"a run named {naming.name} exists and {why}. Choose another --name")
@@ -94,7 +97,7 @@ def refuse_changed_libraries(run: Run) -> None:
     for library in run.changed_libraries:
         raise RefusedError(
             f"run {run.name} began with {library.name} {library.version}, and another version could give other scores. "
-            "Install that one to go on, or start anew under another --name"
+            "Install that one to go on, or end it with `ledger abandon` and start anew under another --name"
         )
 
 

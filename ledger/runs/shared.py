@@ -32,6 +32,7 @@ from ledger.runs.plan import Plan, PlannedItem, PlannedRubric
 from ledger.runs.session import HARMLESS, OnProgress, Session, responses
 from ledger.store.advisory import AdvisoryClaims
 from ledger.store.home import HomeClaims
+from ledger.store.lookups import RUN_NAME
 from ledger.writer.commit import Commit
 from ledger.writer.writer import Writer
 from ledger_scoring.common.item import Item
@@ -68,7 +69,7 @@ def open_shared_run(writer: Writer, plan: Plan, name: str) -> SharedRun:
     """Return the run of this name, which is opened if it is new. The plan has one rubric."""
     with writer.commit() as commit:
         log, rubrics = commit.log, register_rubrics(commit, plan)
-        opened = next(log.find(RunOpened, where=lambda event: event.data.name == name), None)
+        opened = next(iter(log.look_up(RUN_NAME, name, RunOpened)), None)
         if opened:
             seq = opened.seq
             _refuse_another_run(log, log.run(seq), plan, rubrics)

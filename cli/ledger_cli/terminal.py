@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_MEASURED_ROWS = 500
+MEASURED_ROWS = 500
 _WIDEST_COLUMN = 60
 _WIDEST_TEXT = 110
 
@@ -59,7 +59,7 @@ def table(
     cells = (
         [visible("" if cell is None else str(cell)) for cell in row] for row in chain([header] if header else [], rows)
     )
-    first = list(islice(cells, _MEASURED_ROWS))
+    first = list(islice(cells, MEASURED_ROWS))
     widths = [min(max(map(cell_len, column)), _WIDEST_COLUMN) for column in zip(*first, strict=True)]
     for number, row in enumerate(chain(first, cells)):
         padding = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
@@ -83,9 +83,22 @@ def figure(value: float | None, decimals: int = 3) -> str:
     return "-" if value is None else f"{value:,.{decimals}f}".rstrip("0").rstrip(".")
 
 
+def percent(share: float | None) -> str:
+    return "-" if share is None else f"{figure(100 * share, 1)}%"
+
+
+def score_interval(interval: tuple[float, float] | None) -> str:
+    return " to ".join(figure(end, 2) for end in interval) if interval else "-"
+
+
+def first_few(names: Sequence[str], most: int) -> str:
+    """Join the first names with commas, and end in `...` if there are more."""
+    return ", ".join(names[:most]) + (", ..." if len(names) > most else "")
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def verdict(passed: bool | None) -> str:
-    return "-" if passed is None else "passed" if passed else "failed"
+    return {True: "passed", False: "failed", None: "-"}[passed]

@@ -86,8 +86,9 @@ def existing_run(log: ProvedLog, plan: Plan, naming: RunNaming) -> Run | None:
     for taken in [] if naming.name is None else log.once(_seqs_named, naming.name):
         if taken in log.abandonments:
             raise RefusedError(f"a run named {naming.name} exists and is abandoned. Choose another --name")
-        has_finished = run_to_continue(log, plan, naming._replace(again=False))
-        why = "has finished" if has_finished else "has other items, rubrics or judge, or had an erasure"
+        why = "has other items, rubrics, judge or recorded replies, or had an erasure"
+        if run_to_continue(log, plan, naming._replace(again=False)):
+            why = "has finished"
         raise RefusedError(f"a run named {naming.name} exists and {why}. Choose another --name")
     return None
 

@@ -3,10 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from itertools import chain, islice
 from typing import TYPE_CHECKING
 
 from ledger_cli.show import calibration
-from ledger_cli.terminal import counted, figure, line, paragraph, table, verdict
+from ledger_cli.terminal import (
+    MEASURED_ROWS,
+    counted,
+    figure,
+    first_few,
+    line,
+    paragraph,
+    score_interval,
+    table,
+    verdict,
+)
 
 if TYPE_CHECKING:
     from ledger.reading.records import Record
@@ -29,7 +40,8 @@ def _totals(counts: Counts, quotes_dropped: int = 0) -> None:
             f"({counts.capped:,} capped). {counts.passed:,} passed, {counts.failed:,} failed."
         )
     without = {"unscored": counts.unscored, "pending": counts.pending, "failed to generate": counts.generation_failed}
-    if said := ", ".join(f"{count:,} {name}" for name, count in without.items() if count):
+    said = ", ".join(f"{count:,} {name}" for name, count in without.items() if count)
+    if said:
         line(f"Without a score, and in no mean: {said}.", fg="yellow")
     if counts.unreviewed:
         line(f"Capped because the judge gave no valid reply: {counts.unreviewed:,}.", fg="yellow")
@@ -46,10 +58,6 @@ def _totals(counts: Counts, quotes_dropped: int = 0) -> None:
         line(f"Overridden by a person: {counts.overridden:,}. These figures are the engine's.")
 
 
-def _span(estimate: MeanInterval) -> str:
-    return " to ".join(figure(end, 2) for end in estimate.interval) if estimate.interval else "-"
-
-
 def _by_model(by_model: Mapping[str, Counts], intervals: Mapping[str, MeanInterval] | None = None) -> None:
     if len(by_model) < 2:
         return
@@ -58,7 +66,7 @@ def _by_model(by_model: Mapping[str, Counts], intervals: Mapping[str, MeanInterv
     if intervals:
         header.append("95% interval")
         for model, estimate in intervals.items():
-            rows[model].append(estimate.why_no_interval or _span(estimate))
+            rows[model].append(estimate.why_no_interval or score_interval(estimate.interval))
     table(header, rows.values(), right=range(1, 6), indent=2)
 
 
@@ -72,7 +80,8 @@ def scored(result: Scored) -> None:
         line("This run had finished before, so nothing was written. --again or a new --name makes another.")
     _totals(result, result.quotes_dropped)
     if result.interval:
-        line(f"95% interval of the mean: {_span(result)}. Other prompts like these could move it that far.")
+        interval = score_interval(result.interval)
+        line(f"95% interval of the mean: {interval}. Other prompts like these could move it that far.")
     elif result.scored and result.why_no_interval:
         line(result.why_no_interval)
     _by_model(result.by_model, result.by_model if result.interval else None)
@@ -84,12 +93,13 @@ def scored(result: Scored) -> None:
         line(f"Scored 0 because the response is empty or the cell is blank: {result.empty:,}.", fg="yellow")
     if result.other_models:
         paragraph(f"Replies from a model of another name than was asked for: {_other_models(result)}.", fg="yellow")
-    unheard = result.recorded and not (result.requests or result.rescores)
-    if unheard and (result.unscored or result.unreviewed):
+    found_no_reply = result.recorded and not (result.requests or result.rescores)
+    if found_no_reply and (result.unscored or result.unreviewed):
         line("No item got a reply from the file. Is it empty, or are its ids not those of the items?", fg="yellow")
     if result.calibration.state in ("failed", "weak", "stale"):
         paragraph(f"Beware: {calibration.status(result.calibration)}.", fg="yellow")
-    if tokens := result.usage.input_tokens + result.usage.output_tokens:
+    tokens = result.usage.input_tokens + result.usage.output_tokens
+    if tokens:
         cost = "" if result.cost is None else f", cost {figure(result.cost, 4)}"
         line(f"Judge calls: {result.judge_calls:,} now, {result.requests:,} in all, with {tokens:,} tokens{cost}.")
     elif result.rescores and not result.requests:
@@ -100,9 +110,8 @@ def scored(result: Scored) -> None:
 
 def left_behind(run: str, items: list[str]) -> str:
     """Name the items that have left an override behind, and the commands that settle that."""
-    named = ", ".join(items[:_NAMED_ITEMS]) + (", ..." if len(items) > _NAMED_ITEMS else "")
     return (
-        f"run {run} has left {counted(len(items), 'override')} behind ({named}). "
+        f"run {run} has left {counted(len(items), 'override')} behind ({first_few(items, _NAMED_ITEMS)}). "
         f"Run `ledger overrides carry {run}` or `ledger overrides drop {run}`"
     )
 
@@ -160,11 +169,22 @@ def _remarks(run: Summary) -> str:
 
 
 def records(listed: Iterable[Record]) -> None:
-    rows = (
-        (each.item, each.model, figure(each.effective_final), verdict(each.effective_passed), _record_remarks(each))
-        for each in listed
-    )
-    table(("item", "model", "score", "verdict", "notes"), rows, right={2})
+    """Print a row for each item. The first rows decide whether models get a column, so that a long list streams."""
+    rest = iter(listed)
+    first = list(islice(rest, MEASURED_ROWS))
+    has_models = any(each.model for each in first)
+    header = ["item", "model", "score", "verdict", "notes"] if has_models else ["item", "score", "verdict", "notes"]
+    table(header, (_record_row(each, has_models) for each in chain(first, rest)), right={header.index("score")})
+
+
+def _record_row(record: Record, has_model_column: bool) -> list[str | None]:
+    outcome = [figure(record.effective_final), verdict(record.effective_passed)]
+    notes = _record_remarks(record)
+    if has_model_column:
+        return [record.item, record.model, *outcome, "; ".join(notes)]
+    if record.model:
+        notes.insert(0, f"model {record.model}")
+    return [record.item, *outcome, "; ".join(notes)]
 
 
 def _most_members_fail(record: Record) -> bool:
@@ -172,7 +192,7 @@ def _most_members_fail(record: Record) -> bool:
     return record.passed is False and 2 * verdicts.count(False) > len(verdicts)
 
 
-def _record_remarks(record: Record) -> str:
+def _record_remarks(record: Record) -> list[str]:
     dropped = sum(deduction.verdict != "verified" for deduction in record.deductions)
     earlier = record.override_left_behind
     critical = "critical failure SET ASIDE" if record.critical_set_aside else "critical"
@@ -195,4 +215,4 @@ def _record_remarks(record: Record) -> str:
         f"rejected: {', '.join(record.rejections)}": record.rejections,
         "erased": record.erased,
     }
-    return "; ".join(text for text, applies in remarks.items() if applies)
+    return [text for text, applies in remarks.items() if applies]

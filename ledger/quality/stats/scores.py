@@ -10,7 +10,7 @@ from ledger.errors import InputError
 from ledger.estimates import grouped
 from ledger.names import plain_name
 from ledger.quality.stats.groups import GroupsFile
-from ledger.reading.clusters import prompt_key
+from ledger.reading.clusters import prompt_key, prompt_name
 from ledger_scoring.common.spec import nearest
 from ledger_scoring.common.tally import tag_scores
 
@@ -45,8 +45,8 @@ class StatsInput:
         self.by, self.cluster = list(by), cluster
         self.models: defaultdict[str | None, ModelScores] = defaultdict(ModelScores)
         self.part = next((name for name in by if name in RUBRIC_PARTS), None)
-        self.has_penalties = False
-        """Whether a tag's score can be negative."""
+        self.penalties: set[str] = set()
+        """The ids of the criteria that are penalties, if a tag or a criterion was asked for."""
         self._groups = groups
         self._fields = [name for name in by if name != self.part]
         if cluster:
@@ -86,7 +86,8 @@ class StatsInput:
         prompt = None
         if dossier.item:
             prompt = prompt_key(dossier.item)
-            self._prompts.add(prompt)
+            if effective or prompt_name(dossier.item):  # A failed row often lacks its prompt, and is no second one.
+                self._prompts.add(prompt)
         model.items.append(
             ItemScore(
                 seq=trail.seq,
@@ -113,8 +114,8 @@ class StatsInput:
         if self.part is None or score is None:
             return {}
         raw = {criterion.id: None for criterion in terms.criteria} | dict(score.criteria)
+        self.penalties.update(criterion.id for criterion in terms.criteria if criterion.is_penalty)
         if self.part == "tag":
-            self.has_penalties |= any(criterion.is_penalty for criterion in terms.criteria)
             return {tag: float(weighted) for tag, weighted in tag_scores(terms, raw).items()}
         highest = {criterion.id: criterion.high for criterion in terms.criteria}
         return {name: 100 * float(value) / highest[name] for name, value in raw.items() if value is not None}

@@ -70,6 +70,7 @@ class Session:
         self._statistics, self.submitted, self.finished = Statistics(), 0, 0
         self.requests = 0
         """Those that this session made."""
+        self._has_closed_it = False
         self.is_stranded = False
         """Whether an erasure took something without which the run's own command cannot finish it."""
 
@@ -200,9 +201,12 @@ class Session:
         self.requests += 1
 
     def conclude(self, commit: Commit, job: ItemJob) -> None:
+        """Append an item's outcome. The last of the items that the run announced also closes it."""
         inputs = job.inputs
         outcome = inputs.outcome(self.run, job.dossier.rubric, job.trail.submitted.data)
         self._conclude(commit, job.trail, outcome, inputs.reviewed)
+        if self.finished == self.run.opened.data.items:
+            self._close(commit)
 
     def _conclude(self, commit: Commit, trail: Trail, outcome: list[Data], reviewed: Reviewed | None) -> None:
         for data in outcome:
@@ -213,13 +217,14 @@ class Session:
         self._report(Progress("stopping" if stopping else "scoring", self.finished, self.submitted, cost, trouble))
 
     def close_if_finished(self) -> None:
-        if (
-            not self.is_closed
-            and self.finished == self.submitted
-            and self.run.opened.data.items in (None, self.finished)
-        ):
+        is_finished = self.finished == self.submitted and self.run.opened.data.items in (None, self.finished)
+        if is_finished and not (self.is_closed or self._has_closed_it):
             with self.commit() as commit:
-                commit.append(RunClosed(totals=self._statistics.totals), self._statistics.encode(), run=self.run.seq)
+                self._close(commit)
+
+    def _close(self, commit: Commit) -> None:
+        commit.append(RunClosed(totals=self._statistics.totals), self._statistics.encode(), run=self.run.seq)
+        self._has_closed_it = True
 
     def _count(self, trail: Trail, reviewed: Reviewed | None) -> None:
         self._statistics.add(trail, reviewed)

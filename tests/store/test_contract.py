@@ -50,6 +50,7 @@ def test_a_commit_that_fails_at_any_statement_leaves_nothing(ledger, location, m
     """An erasure's commit inserts, updates and deletes."""
     score(ledger, [80, 60], name="run")
     before, execute, insert, failed = contents(location), Database.execute, Database.insert, []
+    send_together = Database._send_together
 
     for spared in count():
         writes = count()
@@ -68,7 +69,15 @@ def test_a_commit_that_fails_at_any_statement_leaves_nothing(ledger, location, m
             fail("INSERT")
             insert(database, table, rows)
 
+        def sending(database, *statements, fail=fail_in_turn):
+            if statements[-1] == "COMMIT":
+                send_together(database, *statements[:-1])
+                fail("COMMIT")
+                return send_together(database, "COMMIT")
+            return send_together(database, *statements)
+
         with monkeypatch.context() as patch:
+            patch.setattr(Database, "_send_together", sending)
             patch.setattr(Database, "execute", executing)
             patch.setattr(Database, "insert", inserting)
             with pytest.raises(StorageError, match="made-up"):

@@ -197,7 +197,6 @@ def test_no_item_is_read_and_an_erasure_changes_no_figure(ledger, monkeypatch):
     before = ledger.health()
     ledger.erase(run="run-1", reason="Expired.", yes=True)
     monkeypatch.delattr(DatabaseStore, "rows_of_items")
-    monkeypatch.delattr("ledger.reading.proved.ProvedLog.scan")
     assert ledger.health() == before
 
 

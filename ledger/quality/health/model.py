@@ -60,7 +60,7 @@ class RunPoint(Result):
     proposed: int
     verified: int
     density: Number | None = Field(description="Verified deductions for each review.")
-    attrition: Number | None = Field(description="The share of the proposed deductions that the gate dropped.")
+    attrition: Number | None = Field(description="The share of the proposed deductions that the quote check dropped.")
     categories: list[Attrition]
     calibration: CalibrationStatus
 

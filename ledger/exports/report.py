@@ -93,11 +93,11 @@ class _Report:
         for dossier, earlier in self._overrides.fetched(contents.seqs()):
             self.rescored_overrides[dossier.trail.seq] = RescoredOverride(dossier.label, dossier.run.name, earlier)
         self.left_behind = sum(not each.earlier.dropped for each in self.rescored_overrides.values())
-        # What people decided comes first, and then every run in turn.
-        decided = {*contents.appealed, *self.rescored_overrides}
+        # Appeals come first, since the table of human review lists only explained items. Then every run takes a turn.
+        decided = dict.fromkeys([*sorted(contents.appealed), *self.rescored_overrides])
         in_turn = (seq for seqs in zip_longest(*contents.items.values()) for seq in seqs if seq is not None)
         others = (seq for seq in in_turn if seq not in decided)
-        chosen = set(islice(chain(sorted(decided), others), most_explained))
+        chosen = set(islice(chain(decided, others), most_explained))
         self.explained = [seq for seq in contents.seqs() if seq in chosen]
 
     @cached_property

@@ -114,6 +114,17 @@ def test_a_large_selection_explains_what_people_decided_and_then_each_run_in_tur
     assert page.marks == ["Monday. It"]
 
 
+def test_overrides_that_were_left_behind_push_no_later_appeal_out_of_the_report(ledger, monkeypatch):
+    monkeypatch.setattr(report, "EXPLAINED", 2)
+    for name in ("one", "two"):
+        score(ledger, [50, 60], name=name, again=True)
+    ledger.override("one", "item-0", score=90, reason="An early decision.")
+    ledger.contest("two", "item-1", reason="A late appeal.")
+    text = Page(ledger.export("out.zip").file).text
+    assert "An early decision." in text
+    assert "A late appeal." in text
+
+
 def test_quotes_may_overlap_and_are_counted_in_code_points():
     def quote(start, end, source="response", verdict="verified"):
         return DeductionRecord(

@@ -15,7 +15,8 @@ from typing import Any, Generic, Literal, TypeVar
 from pydantic import Field
 
 from ledger.api import Ledger
-from ledger.core.events.governance import ErasureOpened
+from ledger.core.events.governance import ErasureOpened, OverrideDropped, ScoreOverridden
+from ledger.core.events.people import DecisionConfirmed
 from ledger.core.log.checkpoint import Checkpoint
 from ledger.core.report import Verification
 from ledger.errors import DamagedError, LedgerError, RefusedError, StorageError
@@ -52,6 +53,8 @@ class Task(Generic[T]):
     work: "Callable[[Visit], T]"
     settled: bool = False
     """Whether no later event, other than an erasure, can change its result."""
+    counts_overrides: bool = False
+    """Whether a later override, or the drop of one, changes even a settled result."""
     repeatable: bool = False
     """Whether asking again is of use while the log is as it was."""
     outlives_erasure: bool = False
@@ -73,6 +76,14 @@ class Job:
     def found_faults(self) -> bool:
         return isinstance(self.result, Verification) and bool(self.result.faults)
 
+    def is_stale(self, log: ProvedLog) -> bool:
+        """Tell whether the log has grown in a way that could change the result."""
+        if self.checkpoint is None or self.checkpoint.size >= log.size:
+            return False
+        if not self.task.settled:
+            return True
+        return self.task.counts_overrides and _overrides_changed(log, self.checkpoint.size)
+
     def holds(self, log: ProvedLog | None) -> bool:
         """`log` is None if the ledger cannot be opened."""
         if log is None or self.checkpoint is None:
@@ -81,6 +92,12 @@ class Job:
         if log.tree.root_at(size) != root:
             return False
         return self.task.outlives_erasure or next(log.find(ErasureOpened, start=size), None) is None
+
+
+def _overrides_changed(log: ProvedLog, start: int) -> bool:
+    if log.items_with(ScoreOverridden, DecisionConfirmed, runs=range(log.size), start=start):
+        return True
+    return any(log.find(OverrideDropped, start=start))
 
 
 @dataclass(frozen=True)
@@ -121,9 +138,10 @@ class Visit:
         return progress, result
 
     def kept(self, key: Hashable) -> tuple[JobProgress, Any]:
-        if (job := self.jobs.get(key)) is None:
+        job = self.jobs.get(key)
+        if job is None:
             return JobProgress(state="unasked"), None
-        stale = job.checkpoint is not None and job.checkpoint.size < self.log.size and not job.task.settled
+        stale = isinstance(self.opened, ProvedLog) and job.is_stale(self.opened)
         return job.progress.model_copy(update={"stale": stale}), job.result
 
 
@@ -169,11 +187,13 @@ class Jobs:
 
     def _start(self, task: Task[Any]) -> JobProgress:
         with self._lock:
-            if (job := self._jobs.get(task.key)) and not job.is_over:
+            job = self._jobs.get(task.key)
+            if job and not job.is_over:
                 return job.progress
             self._jobs.pop(task.key, None)
             if len(self._jobs) >= KEPT:
-                if not (spare := [key for key, job in self._jobs.items() if job.is_over and key != VERIFICATION]):
+                spare = [key for key, kept in self._jobs.items() if kept.is_over and key != VERIFICATION]
+                if not spare:
                     raise RefusedError("too many reads are waiting already. Ask again when one of them is done")
                 del self._jobs[spare[0]]
             self._jobs[task.key] = job = Job(task, JobProgress(state="waiting", at=now()))
@@ -192,7 +212,8 @@ class Jobs:
     def _work(self) -> None:
         while True:
             try:
-                if (task := self._queue.get(timeout=SWEEP_SECONDS)) is None:
+                task = self._queue.get(timeout=SWEEP_SECONDS)
+                if task is None:
                     return
                 self._set(Job(task, JobProgress(state="running", at=now())))
                 self._set(self._do(task))
@@ -219,6 +240,6 @@ class Jobs:
             if not isinstance(error, LedgerError):
                 logging.getLogger(__name__).exception("A whole read failed")
             failed = JobProgress(state="failed", at=now(), problem=problem or Problem.of(error))
-            return Job(replace(task, settled=True), failed, checkpoint)
+            return Job(replace(task, settled=True, counts_overrides=False), failed, checkpoint)
         size = checkpoint.size if checkpoint else None
         return Job(task, JobProgress(state="done", at=now(), size=size), checkpoint, result)

@@ -56,8 +56,19 @@ def test_a_large_diff_is_made_once_when_asked_and_paged_with_flips_first(ledger,
         page = finished(client, f"{path}&start=1&limit=1")
         assert ([each["item"] for each in page["diff"]["items"]], page["differing"]) == (["item-2"], 3)
         assert (page["progress"]["size"], page["progress"]["stale"]) == (size, False)
-        assert "No later event can change it" in text_of(client.get(path))
+        assert "No later event has changed it" in text_of(client.get(path))
     assert len(diffs) == 1
+
+
+def test_a_kept_diff_is_out_of_date_once_an_override_is_made_or_dropped(ledger, path):
+    with viewing(ledger) as client:
+        assert finished(client, path)["diff"]["overrides_left_behind"] == []
+        ledger.override("run-1", "item-1", score=99, reason="Better than that.")
+        assert "Out of date" in client.get(path).text
+        assert finished(client, path)["diff"]["overrides_left_behind"] == ["item-1"]
+        ledger.drop_overrides("run-2", reason="It does not apply.")
+        assert "Out of date" in client.get(path).text
+        assert finished(client, path)["diff"]["overrides_left_behind"] == []
 
 
 def test_a_verification_and_an_open_runs_count_say_when_they_are_out_of_date(ledger, path):

@@ -89,6 +89,7 @@ def _task(log: ProvedLog, before: Run, after: Run) -> Task[Diff | str]:
         extent(log, before) + extent(log, after),
         lambda later: _compare(later.log, before, after),
         settled=bool(log.closing(before) and log.closing(after)),
+        counts_overrides=True,
     )
 
 

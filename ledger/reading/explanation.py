@@ -128,6 +128,8 @@ def explain(log: ProvedLog, dossier: Dossier, overrides: EarlierOverrides | None
         because = why_this_score(dossier, trail.score, record, caps)
         if lines.reply and record.applied_cap in lines.reply.error_rules:
             because.append(f'The judge wrote: "{lines.reply.explanation}"')
+    elif trail.outcome is None and dossier.run.seq in log.abandonments:
+        because = ["The run was abandoned before it finished this item, so the item will get no score in it."]
     else:
         because = why_no_score(record, dossier, attempts, criteria)
     earlier = overrides.latest(dossier)

@@ -46,6 +46,7 @@ def test_an_abandoned_run_is_marked_everywhere_and_fails_any_gate(ledger):
     for each in (ledger, Ledger("run.zip")):
         assert each.verify().ok
         assert each.summary("lost").abandoned
+        assert each.explain("lost", "item-0").because[0].startswith("The run was abandoned before it finished")
         assert [(d.kind, d.run, d.reason) for d in each.decisions(run="lost")] == [("abandonment", "lost", WHY)]
     with ZipFile("run.zip") as bundle:
         (report,) = (name for name in bundle.namelist() if name.endswith("report.html"))

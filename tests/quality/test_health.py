@@ -1,10 +1,12 @@
 """Each monitor fires on a ledger that has its fault, and on none that lacks it."""
 
 import json
+import re
 from itertools import groupby
 
 import pytest
 
+from ledger import Answer, named_judge
 from ledger.quality.health.bounds import at_least, at_most
 from ledger.store.stored_log import DatabaseStore
 from tests.quality.making import SCORES, anchors, live, set_clock
@@ -137,6 +139,23 @@ def test_another_model_under_a_pinned_name_alarms_until_it_is_calibrated(ledger)
     assert "model-b (12 from run july on)" in alarm.evidence
     ledger.calibrate("july", anchors=anchors(SCORES))
     assert ledger.health().ok
+
+
+def test_calibrating_a_panel_ends_the_alarm_of_a_member_whose_model_changed(ledger):
+    def member(name, answered_by):
+        def judge(request):
+            number = int(re.search(r"\((\d+)\)", request.prompt.user)[1])
+            return Answer(json.dumps(reply(SCORES[number])), model=answered_by)
+
+        return named_judge(judge, model=name, version="1")
+
+    items = [item(number) for number in range(len(SCORES))]
+    ledger.score(items, rubric(), [member("steady", "model-s"), member("moving", "model-a")], name="may")
+    ledger.calibrate("may", anchors=anchors(SCORES))
+    ledger.score(items, rubric(), [member("steady", "model-s"), member("moving", "model-b")], name="july", again=True)
+    assert alarms(ledger) == [("model_change", None)]
+    ledger.calibrate("july", anchors=anchors(SCORES))
+    assert alarms(ledger) == alarms(ledger, "july.2") == []
 
 
 def test_many_versions_at_once_are_sprawl_but_not_over_a_year(ledger, monkeypatch):

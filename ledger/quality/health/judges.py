@@ -5,7 +5,7 @@ up, a long good past hides no fault, and an alarm ends once the fault has.
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 
 from ledger.quality.health.bounds import CONFIDENCE, at_least, at_most
 from ledger.quality.health.history import pooled
@@ -21,9 +21,9 @@ Points = Sequence[RunPoint]
 
 
 class JudgeMonitors:
-    def __init__(self, points: Sequence[RunPoint]) -> None:
-        """`points` are a lineage's, oldest first."""
-        self._points = points
+    def __init__(self, points: Sequence[RunPoint], in_calibrated_panels: Collection[str] = ()) -> None:
+        """`points` are a lineage's, oldest first. `in_calibrated_panels` names the runs whose panel is calibrated."""
+        self._points, self._in_calibrated_panels = points, in_calibrated_panels
         self.judged = [point for point in reversed(points) if point.new_replies != "none"]
         self.reviewed = _distinct(self.judged)
 
@@ -69,8 +69,8 @@ class JudgeMonitors:
     def _attrition(self) -> list[Alarm]:
         """The total is looked at too, for a fault that is spread thin, or for categories that the judge makes up."""
         names = [each.category for each in pooled(c for point in self.reviewed for c in point.categories)]
-        alarms = [alarm for name in names if name and (alarm := self._dropped(name))]
-        return [total] if not alarms and (total := self._dropped(None)) else alarms
+        alarms = list(filter(None, (self._dropped(name) for name in names if name)))
+        return alarms or list(filter(None, [self._dropped(None)]))
 
     def _dropped(self, category: str | None) -> Alarm | None:
         """With no category, over all of them."""
@@ -81,7 +81,8 @@ class JudgeMonitors:
 
         for window in _windows(self.reviewed, lambda point: counts([point])[1], LEAST_DEDUCTIONS):
             dropped, proposed = counts(window)
-            if (bound := at_least(dropped, proposed)) > MOST_DROPPED:
+            bound = at_least(dropped, proposed)
+            if bound > MOST_DROPPED:
                 where, advice = (
                     (f" in {category}", "Its description may ask for something that cannot be quoted")
                     if category
@@ -102,7 +103,8 @@ class JudgeMonitors:
 
     def _density(self) -> Iterator[Alarm]:
         for window in _windows(self.reviewed, lambda point: point.reviews, LEAST_REVIEWS):
-            if alarm := _quiet(window, self.reviewed[len(window) :]):
+            alarm = _quiet(window, self.reviewed[len(window) :])
+            if alarm:
                 yield alarm
                 return
 
@@ -110,7 +112,8 @@ class JudgeMonitors:
         for window in _windows(self.judged, lambda point: point.replies, LEAST_REPLIES):
             codes = sum((Counter(point.rejections) for point in window), Counter[str]())
             rejected, replies = codes.total(), sum(point.replies for point in window)
-            if (bound := at_least(rejected, replies)) > MOST_REJECTED:
+            bound = at_least(rejected, replies)
+            if bound > MOST_REJECTED:
                 yield Alarm(
                     monitor="rejection",
                     subject=None,
@@ -128,7 +131,7 @@ class JudgeMonitors:
         """A name is a fact and no estimate, so one reply is enough. Calibrating the latest model ends the alarm."""
         named = [point for point in self.judged if point.answered_by]
         models = sum((Counter(point.answered_by) for point in reversed(named)), Counter[str]())
-        if len(models) > 1 and named[0].calibration.state != "calibrated":
+        if len(models) > 1 and not self._is_calibrated(named[0]):
             first_runs = {model: point.run for point in named for model in point.answered_by}
             seen = ", ".join(f"{model} ({count:,} from run {first_runs[model]} on)" for model, count in models.items())
             yield Alarm(
@@ -141,6 +144,9 @@ class JudgeMonitors:
                 sample=models.total(),
                 runs=[run for run in _names(named) if run in first_runs.values()],
             )
+
+    def _is_calibrated(self, point: RunPoint) -> bool:
+        return point.calibration.state == "calibrated" or point.run in self._in_calibrated_panels
 
 
 def _quiet(window: Points, earlier: Points) -> Alarm | None:
@@ -176,13 +182,17 @@ def _quiet(window: Points, earlier: Points) -> Alarm | None:
 
 def _distinct(points: Points) -> Points:
     """A run that reused replies holds reviews of the runs before it, so those are not counted as well."""
-    return points[: next((at for at, point in enumerate(points) if point.new_replies == "some"), len(points)) + 1]
+    for at, point in enumerate(points):
+        if point.new_replies == "some":
+            return points[: at + 1]
+    return points
 
 
 def _windows(points: Points, size: Callable[[RunPoint], int], least: int) -> Iterator[Points]:
     sample = 0
     for at, point in enumerate(points):
-        if (sample := sample + size(point)) >= least:
+        sample += size(point)
+        if sample >= least:
             yield points[: at + 1]
         if sample >= RECENT:
             return

@@ -40,10 +40,12 @@ def health(log: ProvedLog, name: str | None, review_days: int) -> Health:
     in_use = only or _in_use(recent)
     reports = [_lineage(lineage, in_use) for lineage in ordered]
     used_alone = {closed.run.opened.data.lineage for closed in recent if not closed.run.is_member}
+    calibrated = [closed.run for closed in past if closed.point.calibration.state == "calibrated"]
+    in_calibrated_panels = {member.name for run in calibrated for member in run.members}
     alarms, checks = [], []
     for lineage, report in zip(ordered, reports, strict=True):
         if report.in_use:
-            own = list(JudgeMonitors(report.points).alarms())
+            own = list(JudgeMonitors(report.points, in_calibrated_panels).alarms())
             alarms += [alarm.model_copy(update={"lineage": report.lineage}) for alarm in own]
             only_in_panels = lineage[-1].run.is_member and report.lineage not in used_alone
             checks += judge_checks(report, own, deducts=_deducts(lineage[-1]), only_in_panels=only_in_panels)

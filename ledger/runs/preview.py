@@ -31,22 +31,28 @@ _TOKENS_PER_REPLY = 120
 
 def preview_calls(log: ProvedLog | None, plan: Plan, existing: Run | None) -> DryRun:
     """Count the calls that a plan needs, and estimate their tokens and cost."""
-    calls, usages, costs = 0, [], []
+    calls, recorded_calls, usages, costs = 0, 0, [], []
     prompt: Prompt | None = None
     for index, judge in enumerate(plan.judges):
+        is_recorded = judge.policy.provider == "recorded"
         input_bytes = output_tokens = 0
         for request in _requests(log, plan, existing.members[index] if existing and existing.members else existing):
             calls, prompt = calls + 1, prompt or request.prompt
+            if is_recorded:
+                recorded_calls += 1
+                continue
             input_bytes += sum(len(text.encode(errors="replace")) for text in request.prompt)
             if judge.policy.reply_format.endswith("schema"):
                 input_bytes += len(json.dumps(request.engine.reply_schema(request.view)))
             output_tokens += _TOKENS_PER_REPLY + _TOKENS_PER_REASON * len(request.view.criteria)
         usages.append(Usage(input_tokens=input_bytes // _BYTES_PER_TOKEN, output_tokens=output_tokens))
-        costs.append(judge.policy.cost(usages[-1]))
+        if not is_recorded:
+            costs.append(judge.policy.cost(usages[-1]))
     return DryRun(
         run=existing.name if existing else None,
         total=plan.count or 0,
         calls_needed=calls,
+        recorded_calls=recorded_calls,
         estimated_input_tokens=sum(usage.input_tokens for usage in usages),
         estimated_output_tokens=sum(usage.output_tokens for usage in usages),
         estimated_cost=float(sum(filter(None, costs))) if costs and None not in costs else None,

@@ -38,8 +38,9 @@ class DryRun(Result):
     run: str | None = Field(description="The run that it would resume or report; null if it would make a new one.")
     total: int
     calls_needed: int = Field(description="One for each item that lacks a reply. Rejected replies would add more.")
+    recorded_calls: int = Field(description="Those that a file of replies answers. No estimate counts them.")
     judge_calls: int = 0
-    estimated_input_tokens: int = Field(description="Of those calls, at four bytes a token.")
+    estimated_input_tokens: int = Field(description="Of the other calls, at four bytes a token.")
     estimated_output_tokens: int = Field(description="Of short replies, with no reasoning tokens.")
     estimated_cost: float | None = Field(description="Of those tokens; null if the policy has no prices.")
     rubrics: list[str]

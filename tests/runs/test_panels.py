@@ -120,6 +120,18 @@ def test_sixteen_members_take_the_worse_middle_and_a_warning(ledger, caplog):
     assert "A panel of 16 scores low" in caplog.text
 
 
+def test_a_dry_run_counts_no_call_and_no_token_for_recorded_replies(ledger):
+    given = ("score", write_lines("items.jsonl", ITEMS), "--rubric", write_json("rubric.json", rubric()), "--dry-run")
+    from_file, live = ("--judge", *panel([[80, 80, 80]], ITEMS)), ("--judge", "openai:made-up")
+    said = cli(*given, *from_file).out
+    assert "A new run would make no judge call." in said
+    assert "prices" not in said
+    assert "make 3 judge calls" in cli(*given, *from_file, *live).out
+    mixed, alone = (cli(*given, *judges, "--json").json for judges in (from_file + live, live))
+    assert (mixed["calls_needed"], mixed["recorded_calls"]) == (6, 3)
+    assert mixed["estimated_input_tokens"] == alone["estimated_input_tokens"] > 0
+
+
 def test_a_dry_run_counts_what_is_left(ledger, caplog):
     assert score_panel(ledger, dry_run=True).calls_needed == 9
     cut_off(ledger, 2, "submitting")

@@ -19,8 +19,14 @@ def show(result: DryRun) -> None:
     heading("Dry run: nothing was written, and no judge was called")
     line(f"{counted(result.total, 'item')} and {counted(len(result.rubrics), 'rubric')} are valid.")
     goes_on = f"It would go on with run {result.run}, and" if result.run else "A new run would"
-    line(f"{goes_on} make {counted(result.calls_needed, 'judge call')}, and more if replies are rejected.")
-    if result.calls_needed:
+    live_calls = result.calls_needed - result.recorded_calls
+    if not live_calls:
+        line(f"{goes_on} make no judge call.")
+    else:
+        line(f"{goes_on} make {counted(live_calls, 'judge call')}, and more if replies are rejected.")
+    if result.recorded_calls:
+        line(f"It would take {counted(result.recorded_calls, 'review')} from recorded replies.")
+    if live_calls:
         tokens = f"{result.estimated_input_tokens:,} input and {result.estimated_output_tokens:,} output tokens"
         line(f"Estimate: {tokens}, plus any reasoning tokens.")
         if result.estimated_cost is None:

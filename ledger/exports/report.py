@@ -4,10 +4,11 @@ A subject's report explains every item and prints every text in full. Any other 
 items, cuts each text at `TEXT_CHARACTERS`, and says so. Its totals cover every item.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import chain, islice, zip_longest
+from operator import itemgetter
 from typing import NamedTuple
 
 from ledger.core.dossier import Run
@@ -34,7 +35,8 @@ from ledger.writer.commit import now
 
 EXPLAINED = 500
 TEXT_CHARACTERS = 20_000
-_LISTED = 20
+_LISTED_RUBRICS = 20
+_LISTED_RUNS = 10
 _ENVIRONMENT = environment()
 
 
@@ -50,7 +52,8 @@ class RunSection(NamedTuple):
     """Each cap that lowered a score, with how many."""
     answered_by: list[str]
     related: list[tuple[Event[RunOpened], int]]
-    """The other runs of its items, each with how many it shares. Those that share the most come first."""
+    """The few other runs that share the most of its items, each with how many."""
+    more_related: int
     earlier: list[tuple[Event[RunOpened], int]]
     """Those that were opened before it, and any that were scored as its approval says. Oldest first."""
 
@@ -108,8 +111,11 @@ class _Report:
     def _sections(self) -> Iterator[RunSection]:
         for run in self.runs:
             statistics = run_statistics(self._log, run)
-            rubrics = sorted({key.rubric for key in statistics.rubrics})[:_LISTED]
+            rubrics = sorted({key.rubric for key in statistics.rubrics})[:_LISTED_RUBRICS]
             summary, scores = summarize(self._log, run, statistics, self._overrides), self._contents.scores[run.seq]
+            shared = self._shared_items.with_run(run)
+            related = self._related(run, shared)
+            closest = sorted(((other, shared[other.seq]) for other in related), key=itemgetter(1), reverse=True)
             yield RunSection(
                 summary=summary,
                 estimate=mean_interval(scores.pooled),
@@ -119,32 +125,26 @@ class _Report:
                 bins=bins(statistics),
                 caps=list(applied_caps(statistics).items()),
                 answered_by=AnsweringModels.of(self._log, run, statistics).names,
-                related=self._related(run),
-                earlier=self._earlier(run),
+                related=closest[:_LISTED_RUNS],
+                more_related=len(closest[_LISTED_RUNS:]),
+                earlier=[(other, shared[other.seq]) for other in self._earlier(run, related)],
             )
 
-    def _candidates(self, run: Run) -> list[Event[RunOpened]]:
-        """Return the openings that may be related to this run or alike, oldest first."""
-        seqs = set(self._shared_items[run.seq])
-        for link in _links(run.opened):
-            seqs.update(self._by_link[link])
+    def _related(self, run: Run, shared: Counter[int]) -> list[Event[RunOpened]]:
+        """Return the other runs of this run's items, oldest first."""
+        seqs = set(shared).union(*(self._by_link[link] for link in _links(run.opened)))
+        others = (self._openings[seq] for seq in sorted(seqs) if seq in self._openings)
+        return [other for other in others if other.seq in shared or is_related(run.opened, other)]
+
+    def _earlier(self, run: Run, related: list[Event[RunOpened]]) -> list[Event[RunOpened]]:
+        """Return what the report lists under a run's approval, oldest first."""
+        if run.opened.data.benchmark is None or not self.approvals:
+            return []
+        seqs = {other.seq for other in related if other.seq < run.seq}
         if run.opened.data.approval is not None:
-            seqs.update(self._by_lineage[run.opened.data.lineage])
-        return [self._openings[seq] for seq in sorted(seqs) if seq in self._openings]
-
-    def _related(self, run: Run) -> list[tuple[Event[RunOpened], int]]:
-        shared = self._shared_items[run.seq]
-        others = [other for other in self._candidates(run) if other.seq in shared or is_related(run.opened, other)]
-        return sorted(((other, shared[other.seq]) for other in others), key=lambda pair: -pair[1])
-
-    def _earlier(self, run: Run) -> list[tuple[Event[RunOpened], int]]:
-        shared = self._shared_items[run.seq]
-        earlier = []
-        for other in self._candidates(run):
-            has_its_items = other.seq in shared or is_related(run.opened, other)
-            if (has_its_items and other.seq < run.seq) or is_earlier_and_alike(run, other):
-                earlier.append((other, shared[other.seq]))
-        return earlier
+            alike = (self._openings[seq] for seq in self._by_lineage[run.opened.data.lineage])
+            seqs.update(other.seq for other in alike if is_earlier_and_alike(run, other))
+        return [self._openings[seq] for seq in sorted(seqs)]
 
     def signature_note(self, event: Event[Data]) -> str:
         """Say what the actor's name rests on, for a decision that belongs to no item."""
@@ -173,7 +173,7 @@ def report(contents: BundleContents, verification: Verification, selection: Sele
     log, subject = contents.log, selection.subject
     for text in _ENVIRONMENT.get_template("report.html").generate(
         report=_Report(contents, selection.shared_items, None if subject else EXPLAINED),
-        selection="subject" if subject else "run" if log.scope.is_partial else "ledger",
+        selection=selection.kind,
         subject=subject.subject if subject else None,
         counts=verification.counts,
         open_appeals=sum(contents.appealed.values()),

@@ -4,7 +4,6 @@ A partial bundle has its own items whole, what they rest on, and nothing else. I
 """
 
 from array import array
-from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
@@ -27,7 +26,7 @@ from ledger.core.log.merkle import BLOCK
 from ledger.core.roster import ROSTER_TYPES, signature_seq
 from ledger.errors import InputError
 from ledger.exports.fields import ALL, OtherFields
-from ledger.exports.shared_items import SharedItems, shared_items
+from ledger.exports.shared_items import SharedItems
 from ledger.governance.log_scan import LogScan, select
 from ledger.names import plain_name
 from ledger.reading.approvals import is_earlier_and_alike
@@ -59,7 +58,7 @@ class Selection:
         self._marks = bytearray(0 if self.kind == "ledger" else self.log.size)
         self._start = 0
         """No event of any marked item comes before this one."""
-        self.shared_items: SharedItems = defaultdict(Counter)
+        self.shared_items = SharedItems()
         """Which other runs have its runs' items. A subject's bundle does not say."""
         self.stamped: list[int] = []
         """The size of each stamped checkpoint that a partial bundle keeps."""
@@ -82,7 +81,7 @@ class Selection:
             raise InputError("a bundle of the whole ledger has every field. Use --fields with --run or --subject")
         self = cls(log, "ledger")
         if len(all_runs(log)) > 1:
-            self.shared_items = shared_items(log, None)
+            self.shared_items.match(log, None)
         return self
 
     @classmethod
@@ -98,8 +97,8 @@ class Selection:
                 items.append(row.seq)
         self._take_run(run.seq)
         self._take_earlier_overrides(items, run.seq)
-        self.shared_items = shared_items(log, run.seq)
-        for other in self.shared_items[run.seq]:
+        self.shared_items.match(log, run.seq)
+        for other in self.shared_items.with_run(run):
             self._marks[other] |= _EVENT
         if opened.benchmark is not None:
             self._take_approvals(run)

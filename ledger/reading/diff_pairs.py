@@ -11,7 +11,7 @@ from ledger.reading.proved import ProvedLog
 from ledger.reading.runs import RunItems
 
 _FIRST_EVENTS = 30
-"""How far past a run's opening `SharedItems` looks for its items."""
+"""How far past a run's opening `RunMatcher` looks for its items."""
 
 
 class _Entry(NamedTuple):
@@ -42,14 +42,14 @@ class Pairs:
         return zip(self._log.dossiers(self._partners.values()), self._log.dossiers(self._partners), strict=True)
 
 
-class SharedItems:
+class RunMatcher:
     """Tells whether two runs have items in common, from their first few. It can miss runs whose items are reordered."""
 
     def __init__(self, log: ProvedLog) -> None:
         self._log = log
         self._first_items: dict[int, dict[str | int, _Entry]] = {}
 
-    def between(self, before: Run, after: Run) -> bool:
+    def share_items(self, before: Run, after: Run) -> bool:
         first, second = self._source(before), self._source(after)
         if first == second:
             return True

@@ -125,6 +125,17 @@ def test_overrides_that_were_left_behind_push_no_later_appeal_out_of_the_report(
     assert "A late appeal." in text
 
 
+def test_a_report_lists_ten_other_runs_of_the_items_and_counts_the_rest(ledger):
+    for number in range(11):
+        score(ledger, [50], name=f"part-{number}", again=True)
+    for name in ("whole", "last"):
+        score(ledger, [50, 60], name=name, again=True)
+    listed = Page(ledger.export("out.zip", run="last").file).text.partition("Other runs of the same items ")[2]
+    assert listed.startswith("whole on ")
+    assert (listed.count("with 2 of these items"), listed.count("with 1 of these items")) == (1, 9)
+    assert "And 2 more." in listed
+
+
 def test_quotes_may_overlap_and_are_counted_in_code_points():
     def quote(start, end, source="response", verdict="verified"):
         return DeductionRecord(

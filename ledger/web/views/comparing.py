@@ -10,7 +10,7 @@ from ledger.core.events.base import Count, Seq
 from ledger.errors import InputError
 from ledger.reading.diff import diff
 from ledger.reading.diff_model import Diff
-from ledger.reading.diff_pairs import SharedItems
+from ledger.reading.diff_pairs import RunMatcher
 from ledger.reading.proved import ProvedLog
 from ledger.web.jobs import JobProgress, Task
 from ledger.web.views.base import Limit, Parameters, Standing, Visiting, WholeView
@@ -71,14 +71,14 @@ def comparison(visit: Visiting, pairing: Annotated[RunPair, Query()]) -> Compari
 
 def _suggest(log: ProvedLog, chosen: list[Run], runs: list[Run]) -> tuple[int, int] | None:
     """Return the latest two runs that share items, with the chosen one among them. `runs` are newest first."""
-    shared = SharedItems(log)
+    matcher = RunMatcher(log)
     candidates = [run for run in runs if not run.is_member]
     for run in chosen or candidates:
         rescored = [other for other in runs if other.seq == run.opened.data.rescores]
         earlier = [other for other in candidates if other.seq < run.seq]
         later = [other for other in candidates if other.seq > run.seq]
         for other in (*rescored, *earlier, *later):
-            if shared.between(other, run):
+            if matcher.share_items(other, run):
                 return min(other.seq, run.seq), max(other.seq, run.seq)
     return None
 

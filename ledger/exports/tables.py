@@ -28,7 +28,9 @@ class RunTable:
         self._log, self._items = log, RunItems(log, run)
         self.rows = len(self._items.seqs)
         rubrics = {key.rubric for key in run_statistics(log, run).rubrics}
-        metadata = metadata_names(log, (row for row in log.scan(run.seq) if row.run == run.seq))
+        closing = log.closing(run)
+        rows = log.scan(run.seq, closing.seq if closing else None)
+        metadata = metadata_names(log, (row for row in rows if row.run == run.seq))
         self.layout = TableLayout.of(log, rubrics, metadata, OTHER_COLUMNS)
 
     def records(self) -> Iterator[Record]:
@@ -38,7 +40,8 @@ class RunTable:
 def write_table(log: ProvedLog, run: Run, path: Path, format_: TableFormat | None) -> TableWritten:
     chosen = _chosen_format(path, format_, _WRITERS)
     with new_file(path) as file:
-        _WRITERS[chosen](table := RunTable(log, run), file)
+        table = RunTable(log, run)
+        _WRITERS[chosen](table, file)
     return TableWritten(file=str(path), format=chosen, rows=table.rows)
 
 
@@ -93,7 +96,8 @@ def _write_sheet(title: str, rows: Iterable[list[Cell]], file: IO[bytes]) -> Non
     def typed(value: Cell) -> Any:
         if not isinstance(value, str):
             return value
-        cell = WriteOnlyCell(sheet, text := fit_for_a_cell(value))
+        text = fit_for_a_cell(value)
+        cell = WriteOnlyCell(sheet, text)
         cell.data_type = "s"  # Else openpyxl takes `=1+1` for a formula, and `#N/A` for an error.
         if not text[:1].isalnum():
             cell.quotePrefix = True  # It then stays text when someone edits it.

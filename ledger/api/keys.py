@@ -53,13 +53,15 @@ class Keys(Verbs):
         with self.connector.store_if_any() as store:
             if store:
                 return KeyStatus.of(self.connector.proved(store))
-        if (key := self.connector.home.default_key()) is None:
+        key = self.connector.home.default_key()
+        if key is None:
             raise InputError("there is no ledger and no key yet. `ledger init` or `ledger key generate` makes one")
         return KeyStatus(key=str(key.verifier), trusted=True)
 
     def generate_key(self, name: str | None = None) -> KeyStatus:
         """Makes a key that will sign new ledgers. Existing ledgers keep theirs."""
-        self.connector.home.save_key(key := new_key(name), default=True)
+        key = new_key(name)
+        self.connector.home.save_key(key, default=True)
         return KeyStatus(key=str(key.verifier), trusted=True)
 
     def export_key(self) -> str:

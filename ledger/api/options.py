@@ -89,7 +89,8 @@ class ScoreOptions(RunOptions, total=False):
 
 def refuse_unknown(options: Mapping[str, object], known: type) -> None:
     """A mistyped `max_cost` must not be ignored."""
-    if unknown := options.keys() - known.__annotations__.keys():
+    unknown = options.keys() - known.__annotations__.keys()
+    if unknown:
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
 
 
@@ -127,7 +128,9 @@ def judges_from(given: Judges | None, options: JudgeOptions) -> Iterator[list[Ju
 
 
 def limits_from(options: JudgeOptions) -> Limits:
-    retries = RETRIES if (given := options.get("retries")) is None else given
+    retries = options.get("retries")
+    if retries is None:
+        retries = RETRIES
     accept_refusals = bool(options.get("accept_refusals"))
     return Limits(options.get("concurrency"), options.get("timeout"), retries, options.get("max_cost"), accept_refusals)
 
@@ -138,7 +141,8 @@ def naming_from(options: RunOptions) -> RunNaming:
 
 
 def reading_from(options: ScoreOptions) -> ReadOptions:
-    manifest = Path(given) if (given := options.get("manifest")) else None
+    given = options.get("manifest")
+    manifest = Path(given) if given else None
     return ReadOptions(options.get("map") or {}, options.get("encoding") or "utf-8", manifest, options.get("sheet"))
 
 

@@ -114,7 +114,8 @@ class Reading(Verbs):
     def proof(self, seq: int) -> Proof:
         """That event `seq` is in the log. `str()` gives a C2SP tlog-proof."""
         with self.connector.log() as log:
-            if not (rows := log.store.rows(seq, seq + 1) if 0 <= seq < log.size else []):
+            rows = log.store.rows(seq, seq + 1) if 0 <= seq < log.size else []
+            if not rows:
                 raise InputError(f"there is no event {seq} here. The log has events 0 to {log.size - 1}")
             log.prove(rows[0])
             return log.proof(seq)
@@ -147,7 +148,8 @@ class Reading(Verbs):
         if Path(name).suffix.lower() in (".yaml", ".yml", ".json"):
             return load_rubric(Path(name))
         with self.connector.log() as log:
-            if (text := rubrics.rubric_named(log, str(name)).text) is None:
+            text = rubrics.rubric_named(log, str(name)).text
+            if text is None:
                 raise RefusedError(f"the text of rubric {name} is erased")
             return text
 

@@ -129,8 +129,8 @@ def sign(writer: Writer, created: ExportCreated, subject: ExportedSubject | None
         _refuse_if_overtaken(commit.log, created.size)
         event = commit.append(created, subject)
     log = ProvedLog(writer.store, Trust(), at=commit.checkpoint)
-    attachment = None
-    if event.attachment and (attachment := log.attachment(event)) is None:
+    attachment = log.attachment(event) if event.attachment else None
+    if event.attachment and attachment is None:
         raise _Overtaken
     return Seal(event, attachment, log.proof(event.seq), tuple(log.consistency(created.size)))
 

@@ -47,8 +47,17 @@ _OWN = _EVENT | _TEXT | _REPLIES | _WHOLE
 _OF_A_REPLY = {kind.type for kind in (JudgeRequested, JudgeResponded, ReplyValidated, DeductionProposed)}
 
 
+def _mark_that_takes(row: ProvedRow) -> int:
+    """Return the mark by which an event goes into a partial bundle."""
+    if row.item in (None, row.seq):
+        return _EVENT
+    return _REPLIES if row.type in _OF_A_REPLY else _WHOLE
+
+
 @dataclass
 class Selection:
+    """What a bundle holds. A partial one marks each event outside items, and each item, with what is taken of it."""
+
     log: ProvedLog
     kind: SelectionKind
     run: int | None = None
@@ -112,14 +121,14 @@ class Selection:
     def _of_subject(cls, log: ProvedLog, subject: str, *, exact: bool) -> "Selection":
         if not isinstance(subject, str):
             raise InputError("a bundle holds one subject, given as a string. Export one bundle for each")
-        survey = LogScan(select(log, subject, None, None))
-        survey.read(log)
+        scan = LogScan(select(log, subject, None, None))
+        scan.read(log)
         if not exact:
-            survey.refuse_near_matches(
+            scan.refuse_near_matches(
                 "A bundle holds exactly one spelling, so export one bundle for each spelling that you mean, "
                 "with --exact"
             )
-        items = sorted(seq for origin in survey.selected for seq in (origin, *survey.citing.get(origin, ())))
+        items = sorted(seq for origin in scan.selected for seq in (origin, *scan.citing.get(origin, ())))
         if not items:
             raise InputError("no item that still has its text is of this subject")
         self = cls(log, "subject", subject=ExportedSubject(subject=plain_name(subject), items=items))
@@ -164,15 +173,14 @@ class Selection:
         first = self._start // BLOCK * BLOCK
         earlier = (log.scan(at, at + BLOCK) for at in range(0, first, BLOCK) if any(marks[at : at + BLOCK]))
         for row in chain(chain.from_iterable(earlier), log.scan(first)):
-            seq, name, _, item, _ = row
-            mark = marks[seq if item is None else item]
-            needs = _EVENT if item in (None, seq) else _REPLIES if name in _OF_A_REPLY else _WHOLE
-            if mark & needs and name != ItemHeld.type:
+            mark = marks[row.seq if row.item is None else row.item]
+            if mark and mark & _mark_that_takes(row) and row.type != ItemHeld.type:
                 yield row, bool(mark & _TEXT)
 
     def _take_item(self, submitted: Event[Any]) -> None:
         self._marks[submitted.seq] = _OWN
-        if cites := submitted.data.cites:
+        cites = submitted.data.cites
+        if cites:
             self._marks[cites.item] |= _EVENT
             self._marks[cites.origin] |= _EVENT | _TEXT
             if cites.judged is not None:
@@ -205,7 +213,8 @@ class Selection:
 
     def _take_rubric(self, seq: int) -> None:
         self._marks[seq] = _EVENT | _TEXT
-        if erased := self.log.erased_attachments.get(seq):
+        erased = self.log.erased_attachments.get(seq)
+        if erased:
             self._marks[erased] = _EVENT
 
     def _take_what_they_rest_on(self) -> None:

@@ -129,7 +129,8 @@ def _side(dossier: Dossier) -> Side:
 
 def _parts(dossier: Dossier) -> dict[tuple[_Kind, str], Fraction | None]:
     parts: dict[tuple[_Kind, str], Fraction | None] = {}
-    if score := dossier.trail.score:
+    score = dossier.trail.score
+    if score:
         parts.update({("criterion", name): raw for name, raw in score.criteria})
         parts.update({("deduction", name): cost for name, cost in score.categories})
         terms, review = dossier.rubric.terms, dossier.reviewed.review if dossier.reviewed else None
@@ -255,7 +256,8 @@ class Means:
         self.final.add(before.final, after.final)
         now = dict(after.criteria)
         for name, was in before.criteria:
-            if was is not None and (raw := now.get(name)) is not None:
+            raw = now.get(name)
+            if was is not None and raw is not None:
                 self._criteria[name].add(was, raw)
 
     def criteria(self) -> list[CriterionDiff]:

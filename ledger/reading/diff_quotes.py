@@ -46,9 +46,11 @@ def _marks(dossier: Dossier) -> list[_Mark]:
 
 
 def _take_pairs(old: list[_Mark], new: list[_Mark], match: Callable[[_Mark, _Mark], bool]) -> list[tuple[_Mark, _Mark]]:
+    """Remove the marks that match from both lists, one to one, and return them in pairs."""
     pairs = []
     for mark in list(old):
-        if other := next((other for other in new if match(mark, other)), None):
+        other = next((other for other in new if match(mark, other)), None)
+        if other:
             old.remove(mark)
             new.remove(other)
             pairs.append((mark, other))

@@ -107,8 +107,10 @@ class ExplanationLines:
     def _criterion(self, terms: CriterionTerms, raw: Fraction | None, counted: Fraction) -> CriterionLine:
         rubric = self._dossier.rubric.text
         entry = next((entry for entry in rubric.criteria if entry.id == terms.id), None) if rubric else None
-        levels = entry.levels or {} if entry else {}
-        by_level = self._has_levels(terms)
+        levels = entry.levels if entry and entry.levels else {}
+        kind: Literal["judged", "level", "check"] = "judged" if terms.judged else "check"
+        if self._has_levels(terms):
+            kind = "level"
         judge_reason = self._judge_reason(terms.id, raw)
         reasons = [levels[int(raw)]] if raw is not None and raw in levels and judge_reason else []
         if judge_reason:
@@ -119,7 +121,7 @@ class ExplanationLines:
         return CriterionLine(
             id=terms.id,
             description=entry.description if entry else None,
-            kind="level" if by_level else "judged" if terms.judged else "check",
+            kind=kind,
             given=self.in_words(terms, raw),
             met=raw == 1 if terms.points and raw is not None else None,
             worth=number_or_none(terms.points),
@@ -204,7 +206,8 @@ class ExplanationLines:
         return found
 
     def steps(self) -> list[Step]:
-        if (score := self._dossier.trail.score) is None:
+        score = self._dossier.trail.score
+        if score is None:
             return []
         value = score.weighted
         label = "Weighted criteria" if score.criteria else "Base"
@@ -320,7 +323,8 @@ def why_this_score(dossier: Dossier, score: ScoreFinalized, record: Record, caps
         ]
     if score.weighted < 0:
         sentences.append("A score is never below 0.")
-    if left_out := [name for name, raw in score.criteria if raw is None]:
+    left_out = [name for name, raw in score.criteria if raw is None]
+    if left_out:
         sentences.append(f"That leaves out {', '.join(left_out)}, which could not be evaluated.")
 
     verified = sum(deduction.verdict == "verified" for deduction in record.deductions)

@@ -188,7 +188,8 @@ _BEFORE_A_FORMULA = re.compile(r'^(?=[\t\r\n])|(?:^|(?<=[;\t\r\n]))(?=[ "\xa0\u3
 def fit_for_a_cell(text: str) -> str:
     """With U+FFFD for what a spreadsheet's file cannot hold, and an ellipsis where it is cut."""
     text = _NOT_TEXT.sub("\ufffd", text[: CELL_UNITS + 1])
-    if 2 * len(text) <= CELL_UNITS or len(units := text.encode("utf-16-le")) <= 2 * CELL_UNITS:
+    units = text.encode("utf-16-le")
+    if len(units) <= 2 * CELL_UNITS:
         return text
     return units[: 2 * CELL_UNITS].decode("utf-16-le", errors="ignore") + "…"
 

@@ -147,7 +147,7 @@ def summarize(
         judge=", ".join(policy.id for policy in run.policies) or None,
         recorded=run.recorded,
         members=[member.name for member in run.members],
-        member_of=_run_name(log, opened.panel[-1] + 1) if run.is_member else None,
+        member_of=_run_name(log, run.panel_run),
         quotes_dropped=sum(count for key, count in statistics.verdicts.items() if key.verdict == "quote_not_found"),
         rejections=_rejections(asked),
         other_models=AnsweringModels.of(log, run, statistics).other_models(),

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
-from typing import get_args
+from typing import Literal, get_args
 
 from ledger.core.dossier import Run
 from ledger.core.events.base import Event
@@ -72,11 +72,14 @@ def _point(log: ProvedLog, run: Run, statistics: Statistics, deducting: set[int]
     replies, valid = results.total(), results.pop("valid", 0)
     proposed, dropped = sum(each.proposed for each in categories), sum(each.dropped for each in categories)
     same_file_again = run.recorded and run.opened.data.repeats is not None
+    new_replies: Literal["all", "some", "none"] = "some" if valid < reviewed else "all"
+    if same_file_again or not replies:
+        new_replies = "none"
     return RunPoint(
         run=run.name,
         opened_at=run.opened.at,
         **Counts.of(statistics.outcomes, 0).model_dump(include={"total", "scored", "capped", "mean"}),
-        new_replies="none" if same_file_again or not replies else "some" if valid < reviewed else "all",
+        new_replies=new_replies,
         replies=replies,
         rejections=dict(results.most_common()),
         rejection_rate=results.total() / replies if replies else None,

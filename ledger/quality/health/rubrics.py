@@ -80,7 +80,8 @@ class RubricMonitors:
         return {check: count for check, count in sorted(passed.items()) if check not in short}
 
     def _sprawl(self, name: str) -> Iterator[Alarm]:
-        if len(variants := self._variants[name]) > MOST_VARIANTS:
+        variants = self._variants[name]
+        if len(variants) > MOST_VARIANTS:
             yield Alarm(
                 monitor="sprawl",
                 subject=name,
@@ -109,7 +110,8 @@ class RubricMonitors:
                 )
 
     def _overdue(self, rubric: Event[RubricRegistered], at: str | None, now: datetime, most: int) -> Iterator[Alarm]:
-        if (days := (now - datetime.fromisoformat(at or rubric.at)).days) > most:
+        days = (now - datetime.fromisoformat(at or rubric.at)).days
+        if days > most:
             since = f"last reviewed {days:,} days ago" if at else f"registered {days:,} days ago and never reviewed"
             yield Alarm(
                 monitor="review_overdue",

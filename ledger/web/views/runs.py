@@ -67,7 +67,7 @@ class RunHeading(Result):
     @classmethod
     def of(cls, log: ProvedLog, run: Run) -> Self:
         rescores = run.opened.data.rescores
-        panel = _links(log, [run.opened.data.panel[-1] + 1] if run.is_member else [])
+        panel = _links(log, [run.panel_run] if run.panel_run else [])
         return cls(
             seq=run.seq,
             name=run.name,

@@ -137,7 +137,7 @@ class StoredRubric:
 
     @property
     def name(self) -> str:
-        return f"{self.registered.id}@{self.registered.version}"
+        return self.registered.name
 
 
 class ReplyReading(NamedTuple):

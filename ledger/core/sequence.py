@@ -290,7 +290,7 @@ def rubric_has_one_checksum(log: LogSoFar, event: Event[RubricRegistered]) -> No
         return
     known = filter(None, (_unsalted_checksum(log.reader, each) for each in earlier))
     if next(known, checksum) != checksum:
-        raise _fault(event.seq, f"rubric {rubric.id}@{rubric.version} is registered with two checksums")
+        raise _fault(event.seq, f"rubric {rubric.name} is registered with two checksums")
 
 
 def _unsalted_checksum(reader: Reader, event: Event[RubricRegistered]) -> str | None:

@@ -70,6 +70,10 @@ class RubricName(Result):
     version: str
     checksum: str | None = Field(description="Null once an inline rubric is erased.")
 
+    @property
+    def name(self) -> str:
+        return f"{self.id}@{self.version}"
+
 
 class PolicyName(Result):
     id: str

@@ -112,11 +112,12 @@ def rubric_named(log: ProvedLog, name: str) -> StoredRubric:
     """`name` is id@version, or an id for its latest version."""
 
     def matches(event: UnprovedEvent[RubricRegistered]) -> bool:
-        return name in (event.data.id, f"{event.data.id}@{event.data.version}")
+        return name in (event.data.id, event.data.name)
 
-    if found := list(log.find(RubricRegistered, where=matches)):
+    found = list(log.find(RubricRegistered, where=matches))
+    if found:
         return log.rubric(found[-1].seq)
-    names = [f"{event.data.id}@{event.data.version}" for event in log.find(RubricRegistered)]
+    names = [event.data.name for event in log.find(RubricRegistered)]
     raise InputError(f"no rubric {name!r} is registered{f'; {nearest(name, names[-20:])}' if names else ''}")
 
 

@@ -215,8 +215,7 @@ def counts_by_model(statistics: Statistics, overridden: Counter[str | None]) -> 
 
 
 def _rubric_name(log: ProvedLog, seq: int) -> str:
-    registered = log.event(seq, RubricRegistered).data
-    return f"{registered.id}@{registered.version}"
+    return log.event(seq, RubricRegistered).data.name
 
 
 def _run_name(log: ProvedLog, seq: int | None) -> str | None:

@@ -54,7 +54,7 @@ def _mismatch(
             return f"rubric {rubric.as_stored().name} came inside an item. Give the approved one with --rubric"
     registered = [log.event(seq, RubricRegistered).data for seq in approved.rubrics]
     if {each.checksum for each in registered} != {each.registered.checksum for each in rubrics.values()}:
-        names = ", ".join(f"{each.id}@{each.version}" for each in registered[:10])
+        names = ", ".join(each.name for each in registered[:10])
         return f"its rubrics are not exactly the approved ones ({names})"
     policies = [log.event(seq, PolicyRegistered).data for seq in approved.policies]
     if judge_checksum([policy.checksum for policy in policies]) != plan.policy_checksum:

@@ -114,7 +114,7 @@ def with_stored_rubrics(log: ProvedLog | None, plan: Plan) -> dict[str, PlannedR
             continue  # It is erased, and has left nothing to compare with.
         if checksum not in rubrics and not _is_erased_twin(rubrics, event.data):
             raise RefusedError(
-                f"rubric {event.data.id}@{event.data.version} is in the ledger with other content (event {event.seq}). "
+                f"rubric {event.data.name} is in the ledger with other content (event {event.seq}). "
                 "An id and a version name one rubric for ever, so give the changed one a new version"
             )
         planned = rubrics.get(checksum)
@@ -139,7 +139,7 @@ def _registrations(log: ProvedLog, names: set[tuple[str, str]]) -> Iterable[Even
 
 def _is_erased_twin(rubrics: Mapping[str, PlannedRubric], registered: RubricRegistered) -> bool:
     """Tell whether the plan has a rubric of this name only as an erased one, whose content is not known."""
-    named = [each for each in rubrics.values() if each.as_stored().name == f"{registered.id}@{registered.version}"]
+    named = [each for each in rubrics.values() if each.as_stored().name == registered.name]
     return all(each.as_stored().checksum is None for each in named)
 
 

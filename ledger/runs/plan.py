@@ -185,7 +185,7 @@ def needed_judges(rubrics: Mapping[str, PlannedRubric], judges: Sequence[Judge])
         return ()
     if not judges:
         raise InputError(
-            f"rubric {judged[0].id}@{judged[0].version} needs a judge. "
+            f"rubric {judged[0].name} needs a judge. "
             "Name one with --judge: openai:MODEL, anthropic:MODEL, recorded:FILE or a policy file"
         )
     files = list(filter(None, map(_digest_of_replies, judges)))
@@ -199,7 +199,7 @@ def refuse_unfit_rubrics(engine: str, rubrics: Iterable[PlannedRubric]) -> None:
         problem = ENGINES[engine].problem_with(rubric.text) if rubric.text else None
         if problem:
             advice = "" if engine == newest_version() else f". Pass --engine {newest_version()}"
-            raise InputError(f"rubric {rubric.registered.id}@{rubric.registered.version}: {problem}{advice}")
+            raise InputError(f"rubric {rubric.registered.name}: {problem}{advice}")
 
 
 def plan_batch(

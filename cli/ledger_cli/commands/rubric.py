@@ -52,7 +52,7 @@ def check(settings: Settings, path: str) -> None:
     def show(rubrics: Iterable["CheckedRubric"]) -> None:
         for each in rubrics:
             needs = "needs a judge" if each.judge_view else "needs no judge"
-            terminal.line(f"{each.id}@{each.version} is valid, and {needs}. Checksum {each.checksum}")
+            terminal.line(f"{each.name} is valid, and {needs}. Checksum {each.checksum}")
             for feature in each.features:
                 terminal.line(f"  {feature}")
 
@@ -70,7 +70,7 @@ def show(settings: Settings, name: str | None) -> None:
 def _listed(rubrics: Iterable["RubricDescription"]) -> None:
     rows = (
         (
-            f"{each.id}@{each.version}",
+            each.name,
             each.seq,
             (each.registered_at or "")[:10],
             (each.reviewed_at or "-")[:10],
@@ -85,7 +85,7 @@ def _whole(rubrics: Iterable["RubricDescription"]) -> None:
     import json
 
     for each in rubrics:
-        terminal.note(f"{each.id}@{each.version}, event {each.seq}, checksum {each.checksum}")
+        terminal.note(f"{each.name}, event {each.seq}, checksum {each.checksum}")
         text = json.dumps(each.rubric, indent=2, ensure_ascii=False) if each.rubric else "Its text is erased."
         for line in text.split("\n"):
             terminal.line(line)

@@ -228,7 +228,7 @@ def _proof(result: Explanation) -> None:
     checksum = (result.rubric.checksum or "erased")[:12]
     rubric, seqs = result.rubric, [event.seq for event in result.events]
     outcome = next((event.seq for event in result.events if event.type in ("score.finalized", "score.withheld")), None)
-    line(f"  Rubric {rubric.id}@{rubric.version} (checksum {checksum}), engine {result.engine}.")
+    line(f"  Rubric {rubric.name} (checksum {checksum}), engine {result.engine}.")
     paragraph(
         f"The item is event {result.seq}{'' if outcome is None else f', and its outcome event {outcome}'}. All its "
         f"{len(seqs)} events were just checked against the signed checkpoint of size {result.checkpoint_size}, and "

@@ -25,6 +25,10 @@ class RubricRegisteredV1(Attached):
     inline: bool = Field(description="Whether it came inside an item, and so is erased with its last item.")
     terms: Terms
 
+    @property
+    def name(self) -> str:
+        return f"{self.id}@{self.version}"
+
     @field_validator("terms")
     @classmethod
     def _within_limits(cls, terms: Terms) -> Terms:

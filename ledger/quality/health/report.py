@@ -105,7 +105,7 @@ def _lineage(runs: list[ClosedRun], in_use: set[str]) -> LineageHealth:
         lineage=opened.lineage,
         engine=opened.engine,
         judge=", ".join(policy.id for policy in policies) or None,
-        rubrics=sorted(f"{rubric.id}@{rubric.version}" for rubric in rubrics),
+        rubrics=sorted(rubric.name for rubric in rubrics),
         in_use=opened.lineage in in_use,
         points=points,
         categories=pooled(each for point in monitors.reviewed for each in point.categories),

@@ -98,8 +98,8 @@ class RubricMonitors:
             if count >= LEAST_CHECKED:
                 yield Alarm(
                     monitor="idle_check",
-                    subject=f"{_name(rubric)} {check}",
-                    evidence=f"All {count:,} items pass the check of {check} in {_name(rubric)}. "
+                    subject=f"{rubric.data.name} {check}",
+                    evidence=f"All {count:,} items pass the check of {check} in {rubric.data.name}. "
                     f"With {CONFIDENCE:.0%} confidence at most {at_most(0, count):.1%} would fall short, "
                     "so it tells no items apart.",
                     value=0,
@@ -115,8 +115,8 @@ class RubricMonitors:
             since = f"last reviewed {days:,} days ago" if at else f"registered {days:,} days ago and never reviewed"
             yield Alarm(
                 monitor="review_overdue",
-                subject=_name(rubric),
-                evidence=f"{_name(rubric)} is in use, but was {since}; the limit is {most:,}. "
+                subject=rubric.data.name,
+                evidence=f"{rubric.data.name} is in use, but was {since}; the limit is {most:,}. "
                 "Read it, then record that with `ledger rubric review`.",
                 value=days,
                 threshold=most,
@@ -135,7 +135,3 @@ def _of_distinct_items(runs: Sequence[ClosedRun]) -> list[ClosedRun]:
             latest.clear()
         latest[first_of.setdefault(closed.run.seq, first_of.get(source, source))] = closed
     return list(latest.values())
-
-
-def _name(rubric: Event[RubricRegistered]) -> str:
-    return f"{rubric.data.id}@{rubric.data.version}"

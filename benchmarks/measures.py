@@ -171,8 +171,15 @@ def viewer(folder, items):
 
 
 def large(folder, events):
+    from distributed import LocalCluster
+
     work = Workspace(folder / "large", round(events / EVENTS_AN_ITEM))
     scored, cost = work.score(), work.ledger("verify", "--json")
     events, size = json.loads(cost.output)["events"], work.path.stat().st_size / 1e9
     figures = f"{cost.wall:.0f} s elapsed, {cost.cpu:.0f} s CPU; {size:.1f} GB, scored in {shown(scored)}"
     yield compared(f"Full verify, {events:,} events", figures, cost.memory, operator.le, 300, " MB a process")
+    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
+        on_dask = work.ledger("verify", "--json", "--scheduler", cluster.scheduler_address)
+    is_same = on_dask.output == cost.output
+    result = "the same report" if is_same else "another report"
+    yield Row("The same on Dask, with 2 workers", f"{on_dask.wall:.0f} s elapsed", result, "the same report", is_same)

@@ -345,6 +345,7 @@ class ItemPage:
 
 def remember(cache: dict[int, T], key: int, value: T, most: int) -> T:
     """Put a value in a bounded cache, and return it. An `lru_cache` on a method would keep its object alive."""
+    cache.pop(key, None)  # A value that is put in again counts as the newest.
     if len(cache) >= most:
         del cache[next(iter(cache))]
     cache[key] = value

@@ -1,9 +1,13 @@
 """The proved tree by itself. In a command, a later check would often cover for it."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from ledger.core.events.codec import Row
+from ledger.core.log.merkle import BLOCK, BLOCK_LEVEL, Frontier, leaf_hash
 from ledger.errors import DamagedError
+from ledger.store.tree import StoredTree
 from tests.support.forger import Draft, read_tables
 
 
@@ -49,3 +53,17 @@ def test_a_byte_moved_between_siblings(short, tree):
     move_a_byte(short, (8, 0), (8, 1))
     with pytest.raises(DamagedError, match="missing or wrong"):
         tree().root(0, 256)
+
+
+def test_a_block_that_is_read_twice_is_still_proved_once_the_caches_are_full():
+    """The hashes of 512 blocks are kept, and the rows of the last few. Block 1 is in both, and is the oldest."""
+    rows = [Row(seq, "something.new", None, None, b"%d" % seq) for seq in range(514 * BLOCK)]
+    frontier, nodes = Frontier(), {}
+    for row in rows:
+        for node in frontier.append(leaf_hash(row.body), lowest=BLOCK_LEVEL):
+            nodes[node.level, node.position] = node.hash
+    store = SimpleNamespace(rows=lambda start, stop: rows[start:stop])
+    tree = StoredTree(store, lambda places: nodes, SimpleNamespace(size=frontier.size, root=frontier.root))
+    for block in (*range(512), 1, 512, 513):
+        assert list(tree.rows(block * BLOCK, (block + 1) * BLOCK)) == rows[block * BLOCK : (block + 1) * BLOCK]
+    assert tree.prove(rows[BLOCK]) == rows[BLOCK]

@@ -115,12 +115,13 @@ class Writer:
         return self._log
 
     def _read(self, head: Head | None) -> ProvedLog:
-        """`head` is the log's, if it was read under the lock that is still held."""
+        """Open the log, unless it is as it was. `head` saves a query, if it was read as the lock was taken."""
         earlier = self._log
         trust = self._trust_in(earlier.identity if earlier else None)
-        head = head or self.store.head()
-        is_unchanged = earlier and head == Head(str(earlier.checkpoint), earlier.size)
-        if earlier and is_unchanged and replace(trust, checkpoints=earlier.trust.checkpoints) == earlier.trust:
+        # If the lock went with its connection, another writer may have moved the log and the pin past `head`.
+        if head is None or (trust.pin and trust.pin.checkpoint.size > head.events):
+            head = self.store.head()
+        if earlier and self._is_current(earlier, head, trust):
             return earlier
         log = ProvedLog(self.store, trust, head, earlier)
         if earlier and log.identity.origins != earlier.identity.origins:  # A fork has pins of its own.
@@ -133,7 +134,14 @@ class Writer:
         self._log = log
         return log
 
+    def _is_current(self, log: ProvedLog, head: Head, trust: Trust) -> bool:
+        """Tell whether nothing has changed since this log was opened: here, in the database, or in the home."""
+        if log.checkpoint != self._seen or head != Head(str(log.checkpoint), log.size):
+            return False
+        return replace(trust, checkpoints=log.trust.checkpoints) == log.trust
+
     def _trust_in(self, identity: Identity | None) -> Trust:
+        """Return what the log is held to: the caller's trust, the home's pins, and what this writer last saw."""
         trust = replace(self._trust, checkpoints=(self._seen,) if self._seen else ())
         trust = self.home.extend_trust(trust, self.store, self._location, identity)
         return replace(trust, pin=None) if self._forking else trust

@@ -296,3 +296,16 @@ def test_a_claim_holds_through_a_transaction_pooler(postgres, database):
 
     with pgbouncer(postgres, database, "transaction", 3) as pooled:
         assert score(Ledger(pooled), FINALS, on_progress=barge_in).scored == len(FINALS)
+
+
+def test_a_writer_that_lost_its_lock_does_not_take_a_newer_pin_for_damage(postgres, database, url):
+    ledger = Ledger(url)
+    ledger.init()
+    with ledger.connector.writer() as writer:
+        with writer.commit():
+            pass
+        with writer.commit() as commit:
+            drop_connections(postgres, database)
+            ledger.set_retention(least_days=0, reason="in between")  # From the same home, so it moves the pin.
+            assert commit.log.size == commit.start + 1
+    assert ledger.verify().ok

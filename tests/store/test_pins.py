@@ -234,3 +234,18 @@ def test_a_home_that_fails_during_a_run_stops_it_before_the_next_commit(ledger, 
     Path(os.environ["LEDGER_HOME"], "origins").unlink()
     assert score(ledger, [80] * 2).judge_calls == 1
     assert ledger.verify().counts.open_runs == 0
+
+
+def test_a_writer_refuses_a_log_that_lost_its_own_commit_even_if_the_pin_went_back_too(ledger, tmp_path):
+    score(ledger, [80])
+    pins = ledger.connector.home.folder / "origins"
+    with ledger.connector.writer() as writer:
+        writer.read()
+        shutil.copy("ledger.db", "before.db")
+        shutil.copytree(pins, tmp_path / "pins")
+        with writer.commit() as commit:
+            commit.append(commit.end.index.as_event())
+        shutil.copy("before.db", "ledger.db")
+        shutil.copytree(tmp_path / "pins", pins, dirs_exist_ok=True)
+        with pytest.raises(DamagedError, match="but it once had"), writer.commit() as commit:
+            commit.append(commit.end.index.as_event())

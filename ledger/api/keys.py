@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from pydantic import Field
 
 from ledger.api.connector import Verbs, verifier_key
+from ledger.core.events.identity import KeyRotated
 from ledger.core.index import INTERVAL
 from ledger.core.log.note import VerifierKey
 from ledger.errors import InputError, RefusedError
@@ -28,6 +29,7 @@ class KeyStatus(Result):
 
     @classmethod
     def of(cls, log: ProvedLog) -> KeyStatus:
+        log.rows_of_type(KeyRotated.type)  # It raises if an index hides one, which would show a retired key.
         return cls(key=str(log.identity.key), trusted=log.trusted, origin=log.identity.origin, size=log.size)
 
 

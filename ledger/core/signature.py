@@ -43,6 +43,8 @@ class Identity:
     origins: dict[int, str]
     forks: tuple[Event[LedgerForked], ...]
     created: LedgerCreated
+    events: int
+    """How many events of the `IDENTITY_TYPES` an index listed, with those of unknown versions."""
 
     @classmethod
     def read(cls, reader: Reader) -> Self:
@@ -52,7 +54,8 @@ class Identity:
         anyone could add one and sign with any key.
         """
         events = []
-        for row in reader.store.rows_of_types(IDENTITY_TYPES, reader.size):
+        rows = reader.store.rows_of_types(IDENTITY_TYPES, reader.size)
+        for row in rows:
             with suppress(UnverifiableError):
                 events.append(reader.load(row))
         created = events[0].data if events and events[0].seq == 0 else None
@@ -68,7 +71,7 @@ class Identity:
                 forks.append(cast("Event[LedgerForked]", event))
             else:
                 raise DamagedError("sequence", event.seq, "the ledger is created twice, or takes an origin twice")
-        return cls(keys, origins, tuple(forks), created)
+        return cls(keys, origins, tuple(forks), created, len({row.seq for row in rows}))
 
     @property
     def key(self) -> VerifierKey:

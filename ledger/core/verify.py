@@ -61,7 +61,7 @@ from ledger.core.events.governance import AttachmentErased, ErasureOpened, HoldP
 from ledger.core.events.identity import LedgerCreated
 from ledger.core.events.quality import JudgeCalibrated, SampleDrawn
 from ledger.core.events.runs import PolicyRegistered, RubricRegistered, RunAbandoned, RunClosed, RunOpened
-from ledger.core.index import NOTED_TYPES, IndexDigests
+from ledger.core.index import LATER_ITEM_TYPES, NOTED_TYPES, IndexDigests
 from ledger.core.log.merkle import Node, leaf_hash
 from ledger.core.log.note import to_base64
 from ledger.core.observations import ALL_CHECKS, LogSoFar, Observations
@@ -306,6 +306,11 @@ def _check_shard(sizes: set[int], secret: int, reader: Reader, tables: Tables | 
                 shard.by_index.add([leaf_hash(row.body)])
                 with seen.catching():
                     reader.load(row)  # It must be valid for its type.
+
+    with seen.catching(skips=_ITEM_CHECKS):  # An item's later events are in a second index, so they count twice.
+        for name in sorted({row.type for row, _ in shard.noted}.intersection(LATER_ITEM_TYPES)):
+            shard.by_index.add(leaf_hash(row.body) for row in store.rows_of_type(name, seqs.start, seqs.stop))
+            shard.by_seq.add(leaf for row, leaf in shard.noted if row.type == name)
     return shard
 
 

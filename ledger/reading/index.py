@@ -13,6 +13,7 @@ from ledger.core.events.codec import Row, confirm_columns
 from ledger.core.events.index import IndexCommitted
 from ledger.core.index import INTERVAL, LATER_ITEM_TYPES, NOTED_TYPES, IndexDigests
 from ledger.core.log.merkle import leaf_hash
+from ledger.core.signature import IDENTITY_TYPES
 from ledger.errors import DamagedError
 
 if TYPE_CHECKING:
@@ -57,6 +58,9 @@ class ProvedIndex:
             if is_long:
                 _SCANNED.clear()
                 _SCANNED[log.checkpoint.root] = digests
+        # The keys and origins were read before any digest could be proved, and so from an index alone.
+        if sum(digests[name].events for name in IDENTITY_TYPES) != log.identity.events:
+            raise DamagedError("chain", None, "an index leaves out a key rotation or a fork")
         return digests
 
     def digests_before(self, seq: int) -> IndexDigests:

@@ -175,3 +175,21 @@ def test_every_type_that_belongs_to_no_item_is_indexed():
     outside_items = {model.type for model in EVENT_TYPES.values() if model.belongs_to != "item"}
     decisions = {model.type for model in EVENT_TYPES.values() if model.needs}
     assert (outside_items | decisions) - INDEXED_TYPES == {"index.committed"}
+
+
+def test_a_rotation_that_ends_the_log_cannot_be_hidden(ledger):
+    """Its checkpoint has the retired key's signature too, so without the event that key would seem to be in use."""
+    score(ledger, [80])
+    size = ledger.rotate_key().size
+    craft(SimpleNamespace(location="ledger.db"), "events_by_type", lambda sql: f"{sql} AND type != 'key.rotated'")
+    for command in (("key", "show"), ("retention", "set", "--least-days", 1, "--reason", "Our policy.")):
+        assert "an index leaves out a key rotation" in cli(*command, expect=4).err
+    assert sql("ledger.db", "SELECT count(*) FROM events") == [(size,)]
+
+
+def test_verify_finds_a_decision_that_only_the_index_of_later_events_hides(ledger):
+    score(ledger, [80], name="run")
+    seq = ledger.override("run", "item-0", score=0, reason="It was copied.").override.seq
+    craft(SimpleNamespace(location="ledger.db"), "events_by_later_type", lambda sql: f"{sql} AND seq != {seq}")
+    cli("scores", "run", expect=4)
+    assert [fault["check"] for fault in cli("verify", "--json", expect=4).json["faults"]] == ["chain"]

@@ -5,7 +5,6 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from functools import cached_property
 from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -21,11 +20,16 @@ if TYPE_CHECKING:
 
 _FEW = 256
 """A list of no more events is read whole, which is quicker than finding out where a part of it begins."""
+_LONG_SCAN = 32 * INTERVAL
+"""Only a ledger from release 1.0.0 has this many events after its last `index.committed` event."""
 _SCANNED: dict[bytes, IndexDigests] = {}
-"""By its root, the digests of the latest log that took a long scan. A root names one log, so they cannot be stale."""
+"""By its root, the digests of the one log that last took a long scan, so that the viewer need not scan it for each
+request. A root names one log, so they cannot be stale."""
 
 
 class _Listed(NamedTuple):
+    """All the rows of one type from `start` on."""
+
     start: int
     rows: list[Row]
     seqs_by_item: dict[int | None, list[int]]
@@ -33,27 +37,35 @@ class _Listed(NamedTuple):
 
 
 class ProvedIndex:
+    """Reads a log's lists of events as they are asked for, and checks each against the log's index digests."""
+
     def __init__(self, log: ProvedLog) -> None:
         self._log = log
+        self._digests: IndexDigests | None = None
         self._lists: dict[str, _Listed] = {}
 
     def go_on_from(self, earlier: ProvedIndex) -> None:
         """Take over what was proved of a shorter log, which this one is proved to extend."""
-        if "digests" not in vars(earlier):
+        if earlier._digests is None:
             return
         digests = earlier.digests.copy()
         self.read_on(digests, earlier._log.size)
-        self.digests = digests
+        self._digests = digests
         self._lists = {name: each for name, each in earlier._lists.items() if digests[name] == earlier.digests[name]}
 
-    @cached_property
+    @property
     def digests(self) -> IndexDigests:
-        """Those at the end of the log. One from release 1.0.0 is read whole for them, until its first new write."""
+        """The digests at the end of the log. A log with no `index.committed` event is read whole for them."""
+        if self._digests is None:
+            self._digests = self._read_digests()
+        return self._digests
+
+    def _read_digests(self) -> IndexDigests:
         log = self._log
         digests = _SCANNED.get(log.checkpoint.root)
         if digests is None:
             digests = self.digests_before(log.size)
-            is_long = log.size - digests.committed_to > 32 * INTERVAL
+            is_long = log.size - digests.committed_to > _LONG_SCAN
             self.read_on(digests)
             if is_long:
                 _SCANNED.clear()
@@ -65,7 +77,9 @@ class ProvedIndex:
 
     def digests_before(self, seq: int) -> IndexDigests:
         """Return those of an `index.committed` event before `seq`. An index that hides the latest only costs time."""
-        found = self._log.store.last_of_type(IndexCommitted.type, seq) if seq > INTERVAL else None
+        if seq <= INTERVAL:  # No writer adds one so early.
+            return IndexDigests()
+        found = self._log.store.last_of_type(IndexCommitted.type, seq)
         if found is None or not 0 <= found < seq:
             return IndexDigests()
         return IndexDigests.at(self._log.event(found, IndexCommitted))
@@ -83,7 +97,9 @@ class ProvedIndex:
 
     def newest_first(self, name: str) -> Iterator[Row]:
         """Yield all the rows of a type that belongs to no item. The older ones are read only if they are asked for."""
-        start = max(0, (self._log.store.last_of_type(name, self._log.size) or 0) - INTERVAL)
+        # The index only suggests where to begin. Both parts are proved complete, wherever the cut falls.
+        latest = self._log.store.last_of_type(name, self._log.size) or 0
+        start = max(0, latest - INTERVAL)
         yield from reversed(self.rows(name, start))
         yield from (row for row in reversed(self.rows(name)) if row.seq < start)
 
@@ -92,31 +108,38 @@ class ProvedIndex:
         return self._listed(name, run).rows_by_run.get(run, [])
 
     def has_read(self, name: str) -> bool:
+        """Tell whether some of a type's list is at hand already."""
         return name in self._lists
 
     def later_events(self, items: Collection[int]) -> set[int]:
         """Return the seq of every appeal, decision, rating, hold and erasure of these items."""
         seqs: set[int] = set()
-        for name in LATER_ITEM_TYPES if items else ():
-            by_item = self._listed(name, min(items)).seqs_by_item
-            for item in items if by_item else ():
-                seqs.update(by_item.get(item, ()))
+        if not items:
+            return seqs
+        first = min(items)
+        for name in LATER_ITEM_TYPES:
+            by_item = self._listed(name, first).seqs_by_item
+            for item in by_item.keys() & items:
+                seqs.update(by_item[item])
         return seqs
 
     def _listed(self, name: str, start: int) -> _Listed:
-        listed = self._lists.get(name)
-        if listed is None or listed.start > start:
-            listed = self._lists[name] = self._read(name, start if listed is None else 0)
-        return listed
+        """Return a list that begins at `start` or earlier. None is read more than twice."""
+        if name not in self._lists:
+            self._lists[name] = self._read(name, start)
+        elif self._lists[name].start > start:
+            self._lists[name] = self._read(name, 0)
+        return self._lists[name]
 
     def _read(self, name: str, start: int) -> _Listed:
+        """Read a type's rows since some digests before `start`, and check that they lead to the log's last digests."""
         log = self._log
         if log.scope.is_bundle:  # We made its index ourselves, from all its lines.
             return _grouped(0, list(log.store.rows_of_type(name, 0, log.size)))
         expected = self.digests[name]
         earlier = self.digests_before(min(start, log.size)) if expected.events > _FEW else IndexDigests()
         running, rows = earlier[name], []
-        if running != expected:
+        if running != expected:  # Otherwise there are none, and no query is needed.
             rows = list(log.store.rows_of_type(name, earlier.committed_to, log.size))
         for row in rows:
             running = running.after(leaf_hash(row.body))

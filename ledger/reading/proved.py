@@ -16,7 +16,7 @@ from ledger.core.events.base import Data, Event
 from ledger.core.events.codec import ProvedRow, Row, confirm_columns
 from ledger.core.events.runs import RunClosed
 from ledger.core.log.checkpoint import Checkpoint, Proof
-from ledger.core.log.merkle import consistency_proof, inclusion_proof
+from ledger.core.log.merkle import BLOCK, consistency_proof, inclusion_proof
 from ledger.core.log.note import VerifierKey
 from ledger.core.reader import Reader
 from ledger.core.signature import IDENTITY_TYPES, Identity, Trust
@@ -35,7 +35,9 @@ D = TypeVar("D", bound=Data)
 T = TypeVar("T")
 
 _NEARBY_CLOSINGS = 16
-_FEW_NEW_EVENTS = 512
+"""How many closings after a run's opening are looked through for its own. One query gives that many."""
+_FEW_NEW_EVENTS = 2 * BLOCK
+"""To scan no more of the newest events than this is quicker than to ask an index about them."""
 _LEFT_OUT = "an index leaves this event out"
 
 
@@ -121,7 +123,10 @@ class ProvedLog(Reader):
         return not any(row.type in IDENTITY_TYPES for row in self.scan(earlier.size))
 
     def once(self, read: Callable[..., T], *arguments: object) -> T:
-        """Return `read(self, *arguments)`, which is called only the first time."""
+        """Return `read(self, *arguments)`, which is called only the first time.
+
+        The result is kept with this log alone. Any new event, such as an erasure, takes a new `ProvedLog`.
+        """
         key = (read, arguments)
         if key not in self._results:
             self._results[key] = read(self, *arguments)
@@ -173,17 +178,18 @@ class ProvedLog(Reader):
         return self.once(ProvedLog._closing, run.seq)
 
     def _closing(self, run: int) -> Event[RunClosed] | None:
-        rows: list[Row] = []
+        rows = self._closing_rows(run)
+        return cast("Event[RunClosed]", self.load(rows[0])) if rows else None
+
+    def _closing_rows(self, run: int) -> list[Row]:
+        """Find a run's closing in the cheapest way. Only a scan or a proved list may say that there is none."""
         if self.index.has_read(RunClosed.type) or self.scope.is_bundle:
-            rows = self.index.rows_of_run(RunClosed.type, run)
-        elif self.size - run <= _FEW_NEW_EVENTS:
-            rows = [row for row in self.scan(run) if row.type == RunClosed.type and row.run == run]
-        else:  # Most runs close soon, and finding that spares reading the closing of every later run.
-            nearby = islice(self.store.rows_of_type(RunClosed.type, run, self.size), _NEARBY_CLOSINGS)
-            rows = [row for row in nearby if row.run == run] or self.index.rows_of_run(RunClosed.type, run)
-        for row in rows:
-            return cast("Event[RunClosed]", self.load(row))
-        return None
+            return self.index.rows_of_run(RunClosed.type, run)
+        if self.size - run <= _FEW_NEW_EVENTS:
+            return [row for row in self.scan(run) if row.type == RunClosed.type and row.run == run]
+        # Most runs close soon, and finding that spares reading the closing of every later run.
+        nearby = islice(self.store.rows_of_type(RunClosed.type, run, self.size), _NEARBY_CLOSINGS)
+        return [row for row in nearby if row.run == run] or self.index.rows_of_run(RunClosed.type, run)
 
     def rows_of_type(self, name: str, start: int = 0) -> list[Row]:
         return self.index.rows(name, start)
@@ -192,8 +198,8 @@ class ProvedLog(Reader):
         """Return these items' trails. Raises DamagedError if an appeal, a decision or an erasure is hidden."""
         trails = super().trails(items)
         hidden = self.index.later_events(items)
-        for trail in trails.values() if hidden else ():
-            hidden.difference_update(event.seq for event in trail.events)
+        if hidden:
+            hidden.difference_update(event.seq for trail in trails.values() for event in trail.events)
         if hidden:
             raise DamagedError("chain", min(hidden), _LEFT_OUT)
         return trails

@@ -1,5 +1,6 @@
 """Finding runs and their items."""
 
+import re
 from array import array
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
@@ -16,6 +17,9 @@ from ledger.reading.proved import ProvedLog
 from ledger_scoring.common.spec import nearest
 
 _SMALL_RUN_EVENTS = 2048
+"""A run within this many events is read whole before an id is called unknown. docs/threat-model.md gives the number."""
+_NAMES_TO_SUGGEST = 20
+_SEQ_LABEL = re.compile(r"#([0-9]{1,15})")
 _NO_OUTCOME = "the run is closed, but this item has no outcome"
 
 
@@ -37,7 +41,7 @@ def run_named(log: ProvedLog, name: str | None) -> Run:
         run = _with_the_name(log, name)
     if run:
         return run
-    latest = [run.name for run in islice(_newest_first(log), 20)]
+    latest = [run.name for run in islice(_newest_first(log), _NAMES_TO_SUGGEST)]
     if not latest:
         raise InputError("the ledger has no run yet")
     raise InputError(f"no run is named {name!r}; {nearest(str(name), latest[::-1])}")
@@ -71,7 +75,9 @@ def _is_a_rescore(run: Run) -> bool:
 
 def run_statistics(log: ProvedLog, run: Run) -> Statistics:
     """From the one event that closed the run, or else from its items."""
-    if (closed := log.closing(run)) and (attached := log.attachment(closed)):
+    closed = log.closing(run)
+    attached = log.attachment(closed) if closed else None
+    if closed and attached:
         try:
             return Statistics.decode(attached.content)
         except ValueError as error:
@@ -133,9 +139,11 @@ class RunItems:
 def item_named(log: ProvedLog, run: Run, label: str) -> Dossier:
     """`label` is an item's id or, as for an erased item, `#SEQ`."""
     found = [d for d in log.dossiers(log.store.lookups().items_named(label, log.size, run.seq)) if d.label == label]
-    if not found and label.startswith("#") and label[1:].isascii() and label[1:].isdecimal() and len(label) < 17:
-        found = list(log.dossiers(log.store.lookups().items_from(int(label[1:]), log.size)))
-        found = [dossier for dossier in found if dossier.trail.origin == int(label[1:])]
+    by_seq = _SEQ_LABEL.fullmatch(label)
+    if not found and by_seq:
+        origin = int(by_seq[1])
+        candidates = log.dossiers(log.store.lookups().items_from(origin, log.size))
+        found = [dossier for dossier in candidates if dossier.trail.origin == origin]
     for dossier in found:
         if dossier.run.seq == run.seq:
             require_outcome_if_closed(log, dossier)

@@ -1,4 +1,8 @@
-"""Which run a plan belongs to, and opening it if it is new."""
+"""Which run a plan belongs to, and opening it if it is new.
+
+Earlier runs, rubrics and policies are found through indexes, so that the cost does not grow with the ledger. Each one
+that is found is proved, but not that none is hidden: see "What the other commands check" in docs/threat-model.md.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from hashlib import sha256
@@ -38,15 +42,19 @@ def _runs_of_the_same_items(log: ProvedLog, plan: Plan, *, same_input: bool) -> 
     if plan.count is None:
         return []
     digests = plan.input.encode()
-    return [run.seq for run in log.once(_candidates, plan.input.items) if not same_input or run.digests == digests]
+    candidates = log.once(_candidates, plan.input.items)
+    return [run.seq for run in candidates if not same_input or run.digests == digests]
 
 
 def _first_proved(log: ProvedLog, plan: Plan, seqs: Iterable[int], *, same_input: bool) -> int | None:
     """Return the first of these runs that is proved to have the plan's items, or its whole input."""
     for seq in seqs:
-        opened = log.run(seq).opened
-        digests = log.once(_input_of, seq) if opened.data.items == plan.count else None
-        if digests and (digests == plan.input if same_input else digests.items == plan.input.items):
+        if log.run(seq).opened.data.items != plan.count:
+            continue
+        digests = log.once(_input_of, seq)
+        if digests is None or digests.items != plan.input.items:
+            continue
+        if digests == plan.input or not same_input:
             return seq
     return None
 
@@ -81,9 +89,9 @@ def run_to_continue(log: ProvedLog, plan: Plan, naming: RunNaming) -> Run | None
 def existing_run(log: ProvedLog, plan: Plan, naming: RunNaming) -> Run | None:
     """Return what `run_to_continue` does. If the plan makes a new run instead, refuse a name that is taken."""
     run = run_to_continue(log, plan, naming)
-    if run:
+    if run or naming.name is None:
         return run
-    for taken in [] if naming.name is None else log.once(_seqs_named, naming.name):
+    for taken in log.once(_seqs_named, naming.name):
         if taken in log.abandonments:
             raise RefusedError(f"a run named {naming.name} exists and is abandoned. Choose another --name")
         why = "has other items, rubrics, judge or recorded replies, or had an erasure"
@@ -132,6 +140,7 @@ def _registrations(log: ProvedLog, names: set[tuple[str, str]]) -> Iterable[Even
     if len(ids) > _FEW:
         return log.find(RubricRegistered, where=lambda event: (event.data.id, event.data.version) in names)
     rows = [row for rubric_id in ids for row in log.store.lookups().events_with(RUBRIC_ID, rubric_id, log.size)]
+    # An id may have thousands of versions, and proving a row reads its block. A version has nothing that JSON escapes.
     versions = {f'"version":"{version}"'.encode() for _, version in names}
     events = (log.event(row.seq, RubricRegistered) for row in rows if any(each in row.body for each in versions))
     return [event for event in events if (event.data.id, event.data.version) in names]

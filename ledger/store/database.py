@@ -77,6 +77,7 @@ _LOCK_THE_HEAD = "SELECT id FROM head WHERE id = 1 FOR UPDATE"
 _LOCK_TO_CREATE = "SELECT pg_advisory_xact_lock(hashtext('scoreledger'))"
 _LOCK_NOT_AVAILABLE = "55P03"
 _SQLITE_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT, sqlite3.SQLITE_MISMATCH, 0)
+# A missing table or column, a column of the wrong type (three codes), a broken constraint, and corrupt data.
 _POSTGRESQL_DAMAGE = ("42P01", "42703", "42804", "42846", "42883", "23", "XX")
 
 
@@ -242,7 +243,10 @@ class Database:
             wait.check(self._describe_lock)
 
     def _send_together(self, *statements: str) -> list[list[Any]]:
-        """Runs statements in order, in one round trip to PostgreSQL. Returns the rows of each that is a query."""
+        """Runs statements in order, in one round trip to PostgreSQL. Returns the rows of each that is a query.
+
+        They can have no parameters. A value gets into one only as an integer, or quoted by `insert_by_commit`.
+        """
         results = []
         with self._cursor() as cursor:
             cursor.execute("; ".join(statements), prepare=False)
@@ -395,8 +399,9 @@ class Database:
         """Begins a transaction, takes the lock and runs the queries. Raises _LockTimeoutError if it must wait long."""
         wait_briefly = f"SET LOCAL lock_timeout = '{QUIET_SECONDS}s'"
         statements = (wait_briefly, lock, f"SET LOCAL lock_timeout = '{LONGEST_WAIT_SECONDS}s'", *queries)
-        locked, *results = self._begin_postgresql(_WRITER_SETTINGS, *statements)[-1 - len(queries) :]
-        while not locked:
+        answers = self._begin_postgresql(_WRITER_SETTINGS, *statements)
+        locked, *results = answers[-1 - len(queries) :]  # Those before the lock's are of settings.
+        while not locked:  # Someone has deleted the row that is locked.
             self._send_together(wait_briefly, "INSERT INTO head VALUES (1) ON CONFLICT DO NOTHING")
             locked, *results = self._send_together(*statements)
         return results
@@ -424,8 +429,8 @@ class Database:
     def _translated(self, error: Exception) -> LedgerError:
         cause = error.orig if isinstance(error, DBAPIError) else error
         place, said = self.place, str(cause).partition("\n")[0]
-        if self.address and self.address.url and (password := self.address.url.password):
-            said = said.replace(password, "***")
+        if self.address and self.address.url and self.address.url.password:
+            said = said.replace(self.address.url.password, "***")
         if isinstance(error, DBAPIError) and error.connection_invalidated:
             return ConnectionLostError(f"{place}: {said}")
         if _sqlite_code(cause) == sqlite3.SQLITE_NOTADB:
@@ -444,4 +449,5 @@ class Database:
 
 
 def _sqlite_code(error: object) -> int | None:
+    """Return a SQLite error's primary code, which is the low byte of its extended one, or 0 if it has none."""
     return getattr(error, "sqlite_errorcode", 0) & 0xFF if isinstance(error, sqlite3.Error) else None

@@ -17,10 +17,14 @@ from ledger.store.tables import items, scores
 
 _origin = items.alias("origin")
 _KEY_BYTES = 120
+"""How much of an event an index holds, from the field's name on. Longer values that begin alike are all candidates."""
 
 
 class IndexedField(NamedTuple):
-    """A field of an event's data. In canonical JSON, it begins `offset` bytes after the first match of `marker`."""
+    """A field of an event's data. In canonical JSON, it begins `offset` bytes after the first match of `marker`.
+
+    A marker is a key with its quotes and colon. No user's text can match one, since a quote within a string is escaped.
+    """
 
     type: str
     name: str
@@ -28,7 +32,8 @@ class IndexedField(NamedTuple):
     offset: int = 0
 
 
-RUN_NAME = IndexedField(RunOpened.type, "name", '"lineage":"', 77)  # A benchmark or a library has a name too.
+# A benchmark or a library has a "name" too. The run's is the one after "lineage":"<64 digits>", which is 77 bytes.
+RUN_NAME = IndexedField(RunOpened.type, "name", '"lineage":"', 77)
 RUBRIC_ID = IndexedField(RubricRegistered.type, "id", '"id":')
 POLICY_CHECKSUM = IndexedField(PolicyRegistered.type, "checksum", '"checksum":')
 _RUN_PANEL = IndexedField(RunOpened.type, "panel", '"panel":')
@@ -41,7 +46,10 @@ class RunOfItems(NamedTuple):
 
 
 class Lookups:
-    """In each method, `size` is that of the log as the caller knows it. Later rows are ignored."""
+    """In each method, `size` is that of the log as the caller knows it. Later rows are ignored.
+
+    In a query, `+ 0` keeps the database from choosing that column's index.
+    """
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -53,6 +61,7 @@ class Lookups:
         return self._events_between(field, encoded, encoded, size)
 
     def openings_with_a_panel(self, size: int) -> list[Row]:
+        """Return the openings whose list of members begins with a digit, and so is not empty."""
         return self._events_between(_RUN_PANEL, b"[0", b"[9", size)
 
     def _events_between(self, field: IndexedField, first: bytes, last: bytes, size: int) -> list[Row]:
@@ -65,12 +74,14 @@ class Lookups:
             f"AND substr(body, {position} + {field.offset}, {_KEY_BYTES}) BETWEEN :low AND :high AND seq + 0 < :size"
         )
         name = f'"{field.name}":'.encode()
+        # The index's key goes on past the field. UTF-8 has no byte 0xFF, so that sorts after whatever follows.
         bounds = {"low": (name + first)[:_KEY_BYTES], "high": (name + last)[:_KEY_BYTES] + b"\xff", "size": size}
         return sorted(as_rows(self._database.rows(query, bounds)), key=lambda row: row.seq)
 
     def runs_of_items(self, digest: str, size: int) -> list[RunOfItems]:
         """Return the runs whose `RunInput` has this digest of items, oldest first."""
         # The attachment is {"input":"<64 digits>","items":"<digest>"}, which is too short to be compressed.
+        # Its first 10 bytes are always the same, the digest begins at byte 86, and it has at most 151.
         query = text(
             "SELECT seq, content FROM attachments WHERE substr(content, 86) = :ending AND seq + 0 < :size "
             f"""AND length(content) <= 151 AND substr(content, 1, 10) = CAST('{{"input":"' AS {self._binary})"""
@@ -79,6 +90,7 @@ class Lookups:
         return sorted(map(RunOfItems._make, rows))
 
     def items_of(self, run: int, size: int) -> list[int]:
+        """Return a run's items."""
         return self._seqs(select(items.c.seq).where(items.c.run == run, items.c.seq + 0 < size))
 
     def items_named(self, item_id: str, size: int, run: int | None = None) -> list[int]:
@@ -102,7 +114,6 @@ class Lookups:
         return self._database.rows(query.where(scores.c.run == run, _within(scores.c.seq, seqs)))
 
     def _items(self, condition: ColumnElement[bool], size: int, run: int | None) -> list[int]:
-        # `+ 0` keeps a database from choosing that column's index.
         query = select(items.c.seq).where(condition, items.c.seq + 0 < size)
         return self._seqs(query if run is None else query.where(items.c.run + 0 == run))
 

@@ -24,9 +24,11 @@ from ledger.store.tables import SqlIn, attachments, checkpoints, cosignatures, e
 from ledger.store.tree import Place, StoredTree
 
 _WORTH_COMPRESSING = 512
+"""In bytes. It must stay above the length of a run's input, whose stored bytes `Lookups.runs_of_items` searches."""
 _SMALL = 32_768
+"""An attachment of more bytes is fetched only when it is asked for, so that a page of them fits in memory."""
 _FIRST_PAGE, _PAGE = 16, 2048
-"""Many callers want only the first few rows."""
+"""How many rows of a type one query reads. Many callers want only the first few."""
 
 
 def _bytes(column: ColumnElement[Any]) -> ColumnElement[bytes]:
@@ -62,8 +64,6 @@ _ATTACHMENTS = select(
     attachments.c.compressed,
     case((func.length(attachments.c.content) <= bindparam("most"), _bytes(attachments.c.content))),
 ).where(SqlIn(attachments.c.seq, "seqs"))
-
-
 _ATTACHMENT_SEQS = select(attachments.c.seq).where(
     attachments.c.seq >= bindparam("start"), attachments.c.seq < bindparam("stop")
 )
@@ -102,7 +102,7 @@ class DatabaseStore:
         """The newest checkpoint that was committed through this store, until the witnesses are sent it."""
         self._tree: StoredTree | None = None
         self.written: deque[Row] = deque(maxlen=BLOCK)
-        """The latest rows that were committed through this store since its tree was opened."""
+        """The latest rows that were committed through this store since its tree was opened. They save a query."""
 
     def head(self) -> Head:
         return _head(self.database.rows(_HEAD))
@@ -184,6 +184,7 @@ class DatabaseStore:
         return {place: found.get(place, b"") for place in places}
 
     def tree(self, checkpoint: Checkpoint) -> StoredTree:
+        """Return the tree at a checkpoint. It keeps what the one before it has proved, where that still holds."""
         if self._tree is None or self._tree.checkpoint != checkpoint:
             self._tree = StoredTree(self, self._nodes, checkpoint, self._tree, self.written)
             self.written.clear()

@@ -14,9 +14,12 @@ from ledger.core.reader import remember
 from ledger.core.store import Store
 from ledger.errors import DamagedError
 
-_CACHED_LEAVES, _CACHED_ROWS = 512, 12
-"""For how many blocks the leaf hashes are kept, and the rows."""
 _BLOCKS_AT_ONCE = 9
+"""The most blocks that one query reads. The newest 2,048 events, which a writer checks, can lie in nine."""
+_CACHED_ROWS = _BLOCKS_AT_ONCE + 3
+"""For how many blocks the rows are kept: those nine, and a few that they cite, such as the first."""
+_CACHED_LEAVES = 512
+"""For how many blocks the leaf hashes are kept, which is 4 MiB. They include each block whose rows are kept."""
 
 Place = tuple[int, int]
 """A node's level and position."""
@@ -46,8 +49,11 @@ class StoredTree:
         """
         self._store, self._read_nodes, self.checkpoint, self.size = store, read_nodes, checkpoint, checkpoint.size
         self._edge = self.size - self.size % BLOCK
+        """Where the tail begins: the events after the last full block, for which no node is stored."""
+        if earlier and earlier._edge != self._edge:
+            earlier = None
         self._tail_rows: list[Row]
-        if earlier and earlier._edge == self._edge and written and _are_all(written, earlier.size, self.size):
+        if earlier and written and _are_all(written, earlier.size, self.size):
             self._tail_rows = [*earlier._tail_rows, *written]
         else:
             self._tail_rows = self._all_rows(self._edge, self.size)
@@ -59,18 +65,23 @@ class StoredTree:
         self._leaves_by_block: dict[int, bytes] = {}
         """The leaf hashes of each proved block, end to end."""
         self._rows_by_block: dict[int, list[Row]] = {}
-        if earlier and earlier._edge == self._edge:
+        if earlier:
             self._nodes = earlier._nodes
             if self.root(0, self.size) == checkpoint.root:
                 self._leaves_by_block, self._rows_by_block = earlier._leaves_by_block, earlier._rows_by_block
                 return
+        self._prove_peaks()
+
+    def _prove_peaks(self) -> None:
+        """Read the roots of the largest subtrees before the tail, and check that with it they give the signed root."""
         # Nearly every command goes on to read the first block and the last few, so their paths come with the peaks.
         peaks, blocks = list(subtrees(0, self._edge)), range(self._edge // BLOCK)
         likely = [(BLOCK_LEVEL, number) for number in (*blocks[:1], *blocks[-_BLOCKS_AT_ONCE:])]
-        self._fetched = read_nodes(peaks + _children(self._ancestors(likely, peaks)))
+        self._fetched = self._read_nodes(peaks + _children(self._ancestors(likely, peaks)))
         self._nodes = {peak: self._fetched[peak] for peak in peaks}
         # Two neighbouring peaks are hashed end to end, so a byte could be moved from one to the other.
-        if any(len(peak) != HASH_BYTES for peak in self._nodes.values()) or self.root(0, self.size) != checkpoint.root:
+        are_whole = all(len(peak) == HASH_BYTES for peak in self._nodes.values())
+        if not are_whole or self.root(0, self.size) != self.checkpoint.root:
             raise DamagedError("signature", None, "the stored events and tree do not give the root that was signed")
 
     def root(self, start: int, stop: int) -> bytes:
@@ -85,9 +96,11 @@ class StoredTree:
         return ProvedRow(row)
 
     def rows(self, start: int, stop: int) -> Iterator[ProvedRow]:
-        blocks = range(start // BLOCK, (stop - 1) // BLOCK + 1) if start < stop else range(0)
+        if start >= stop:
+            return
+        blocks = range(start // BLOCK, (stop - 1) // BLOCK + 1)
         if stop == start + 1 and blocks[0] in self._leaves_by_block and blocks[0] not in self._rows_by_block:
-            yield from map(self.prove, self._all_rows(start, stop))
+            yield from map(self.prove, self._all_rows(start, stop))  # Its hash is kept, so one row will do.
             return
         if len(blocks) <= _BLOCKS_AT_ONCE:
             self._read_blocks(blocks)

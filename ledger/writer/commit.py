@@ -42,7 +42,9 @@ ITEMS = 1000
 """About how many items one commit holds, so that other writers get their turn."""
 _EVENTS = 16_000
 _BYTES = 32 << 20
+"""A commit is full past this many events, or bytes of attachments, however few items it has."""
 _ERASABLE = (tables.attachments, tables.items)
+"""Their rows are never written into the text of a statement, which a server may log."""
 _REFERENCES = {JudgeResponded.type: "request", ReplyValidated.type: "reply", ScoreFinalized.type: "reply"}
 """The fields in which a run's event may hold the seq of another event of the same commit."""
 
@@ -258,6 +260,7 @@ class Commit:
 
     def commit_the_index_if_due(self) -> None:
         """Append an `index.committed` event if the last one lies far back."""
+        # A rotation's checkpoint and an export's must each end with that event.
         must_stay_last = self._appended and self._appended[-1].event.type in (KeyRotated.type, ExportCreated.type)
         if self.next_seq - self.end.index.committed_to >= INTERVAL and not must_stay_last:
             self.append(self.end.index.as_event())

@@ -38,6 +38,7 @@ from ledger.store.stored_log import DatabaseStore, LockedState
 from ledger.writer.commit import Commit, LogEnd
 
 _RECHECKED_EVENTS = 8 * BLOCK
+"""How many of the newest events a writer proves before its first commit. docs/threat-model.md gives the number."""
 _IN_DOUBT = "The last change may or may not have been committed"
 
 
@@ -94,8 +95,11 @@ class Writer:
         self._actor, self._forking, self._trust = actor, forking, trust or Trust()
         self._can_pin = self._has_written = False
         self._seen: Checkpoint | None = None
+        """The newest checkpoint that this writer has read or signed. Whatever it reads later must extend that."""
         self._end: LogEnd | None = None
+        """The end of the log at `_seen`, if it is known. It saves opening the log for each commit."""
         self._log: ProvedLog | None = None
+        """The log as it was last opened, which this writer's own commits may have left behind."""
         self.claims = AdvisoryLocks(store.database.address)
         """On PostgreSQL, the runs that this writer has claimed."""
 
@@ -110,7 +114,7 @@ class Writer:
             return self.read()
         if seen == earlier.checkpoint:
             return earlier
-        # The home's pin may be ahead of that by now, so the log is held to the one that was read before.
+        # Another writer may have moved the home's pin past `seen` by now, so the pin that was read before is used.
         self._log = ProvedLog(self.store, replace(earlier.trust, checkpoints=(seen,)), seen, earlier)
         return self._log
 

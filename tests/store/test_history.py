@@ -10,7 +10,7 @@ from ledger.errors import InputError, RefusedError
 from tests.support.databases import sql, stop_autovacuum
 from tests.support.many_runs import add_runs
 from tests.support.postgres import Proxy
-from tests.support.samples import item, panel, rubric, score
+from tests.support.samples import item, panel, reply, rubric, score
 
 FEW, MANY = 260, 560
 """Runs. Both ledgers are past the 2,048 newest events that a writer checks."""
@@ -117,6 +117,19 @@ def test_names_that_begin_alike_or_need_escapes_find_their_own_runs(ledger, loca
     for name in names:
         with pytest.raises(RefusedError, match="exists and has other items"):
             score(ledger, [80], [item("other")], name=name)
+
+
+def test_ids_that_look_like_sql_or_are_not_ascii_stay_data(ledger, location):
+    odd = "ü'); DELETE FROM head; -- %s :id $1 名"
+    rules = [{"id": odd, "description": "It invents a fact.", "cap": 49}]
+    using = rubric(id=odd, version=odd, error_rules=rules)
+    for number in (0, 1):
+        score(ledger, [reply(rules=[odd])], [item(number)], using=using)
+    assert sql(location, "SELECT applied_cap FROM scores") == [(odd,), (odd,)]
+    assert sql(location, "SELECT count(*) FROM events WHERE type = 'rubric.registered'") == [(1,)]
+    with pytest.raises(RefusedError, match="is in the ledger with other content"):
+        score(ledger, [80], using=rubric(id=odd, version=odd))
+    assert ledger.verify().ok
 
 
 def test_a_default_name_counts_no_members_and_passes_over_a_taken_name(ledger, location):

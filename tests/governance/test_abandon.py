@@ -71,11 +71,16 @@ def test_it_takes_no_more_work_and_the_same_command_makes_a_repeat(ledger):
 
 
 def test_a_run_that_a_process_holds_is_not_abandoned(location, ledger):
+    refusals = []
+
     def abandon(progress):
-        with pytest.raises(RefusedError, match="another process is working"):
-            ledger.abandon("run-1", reason=WHY)
+        if progress.stage == "submitting":
+            with pytest.raises(RefusedError, match="another process is working") as refused:
+                ledger.abandon("run-1", reason=WHY)
+            refusals.append(refused)
 
     assert score(ledger, [80], on_progress=abandon).closed
+    assert len(refusals) == 1
 
 
 def test_a_panel_goes_with_its_unfinished_members(ledger):

@@ -29,8 +29,9 @@ def named_models(page):
     """Each provider and model that the page names. A placeholder such as MODEL is in capitals."""
     named = re.findall(r"(?<![\w./-])(openai|anthropic)[:/]([a-z][\w.-]*\w)", text(page))
     for policy in blocks(page, "yaml"):
-        providers = re.findall(r"^provider: (\w+)", policy, re.MULTILINE)
-        named += zip(providers, re.findall(r"^model: (\S+)", policy, re.MULTILINE), strict=False)
+        # A cloud or a router may put a prefix before the maker's name for it. No SDK here lists Google's models.
+        for model in re.findall(r"^model: \S*?((?:gpt|claude)-\S+)", policy, re.MULTILINE):
+            named.append(("openai" if model.startswith("gpt") else "anthropic", model))
     return named
 
 

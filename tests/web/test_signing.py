@@ -128,12 +128,12 @@ def test_a_rater_is_refused_every_page_but_the_queues(ledger, app):
     assert {ray.post(each, **form).status_code for each in (path, "/sign-in-link", "/verification")} == {403}
 
 
-def test_a_rater_is_told_of_a_fault_but_not_what_or_where_it_is(location, ledger, app):
+def test_a_rater_is_told_of_a_fault_but_not_what_or_where_it_is(ledger, app):
     queue = ledger.rating_queue(n=3)
     ray, rex = Visitor(app, add_passkey("ray", "rater")), Visitor(app, add_passkey("rex", "reviewer"))
     drafted = ray.post(f"/sign/rating/{queue.seq}/1", rating="50").json()
-    drop_guards(location)
-    sql(location, "DELETE FROM attachments WHERE seq IN (SELECT seq FROM events WHERE type = 'item.submitted')")
+    drop_guards("ledger.db")
+    sql("ledger.db", "DELETE FROM attachments WHERE seq IN (SELECT seq FROM events WHERE type = 'item.submitted')")
     assert rex.get(f"/api/rate/{queue.seq}").json()["problem"]["fault"]["check"] == "attachments"
     answers = [ray.get(f"{api}/rate/{queue.seq}") for api in ("", "/api")]
     answers += [ray.post(f"/sign/rating/{queue.seq}/1", rating="50")]

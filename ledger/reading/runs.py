@@ -92,13 +92,15 @@ class RunItems:
     """A run's items, found by reading the log itself, so that no edit to an index or a projection can hide one."""
 
     def __init__(self, log: ProvedLog, run: Run) -> None:
-        self._log, self.run, self._stop = log, run, log.size
+        self._log, self.run = log, run
+        self._stop = log.abandonments.get(run.seq, log.size)
+        """The seq at which the run ended, or the end of the log."""
         self.seqs = array("q")
         self._events = array("I")
         """How many events each item has, for `dossiers` to hold the index to."""
         self.closed = False
         latest, at = None, 0
-        for row in log.scan(run.seq):
+        for row in log.scan(run.seq, self._stop):
             seq, name, of_run, item, _ = row
             if of_run != run.seq:
                 continue

@@ -1,9 +1,14 @@
 """Which items answer the same prompt. Intervals are clustered by that, and comparisons are paired by it."""
 
+from array import array
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from hashlib import blake2b
-from itertools import islice
+from itertools import chain, islice
+from math import isnan, nan
+from struct import Struct
+from sys import intern
 from typing import NamedTuple, Self, cast
 
 from ledger.core.dossier import PAGE, Dossier, Run
@@ -16,6 +21,8 @@ from ledger.reading.proved import ProvedLog
 from ledger_scoring.common.conversation import as_texts
 from ledger_scoring.common.item import Item
 
+_KEY_BYTES = 12
+
 
 def prompt_name(item: Item) -> str | None:
     """Return the id or the text of the item's prompt, if it has either."""
@@ -25,7 +32,7 @@ def prompt_name(item: Item) -> str | None:
 def prompt_key(item: Item) -> bytes:
     """Return what two items, of any run or model, share if they answer one task: its id, its text, or their own id."""
     name = prompt_name(item) or item.id
-    return blake2b(name.encode(errors="surrogatepass"), digest_size=12).digest()
+    return blake2b(name.encode(errors="surrogatepass"), digest_size=_KEY_BYTES).digest()
 
 
 class PromptScore(NamedTuple):
@@ -36,7 +43,23 @@ class PromptScore(NamedTuple):
     value: float
 
 
-def clustered(scores: Sequence[PromptScore]) -> list[list[float]]:
+class PromptScores:
+    """A list of `PromptScore`, packed. A run may have millions, and as objects they would take ten times the memory."""
+
+    _PACKED = Struct(f"={_KEY_BYTES}s?d")
+
+    def __init__(self) -> None:
+        self._packed = bytearray()
+
+    def append(self, prompt: bytes | None, value: float) -> None:
+        self._packed += self._PACKED.pack(prompt or b"", prompt is not None, value)
+
+    def __iter__(self) -> Iterator[PromptScore]:
+        for prompt, is_known, value in self._PACKED.iter_unpack(self._packed):
+            yield PromptScore(prompt if is_known else None, value)
+
+
+def clustered(scores: Iterable[PromptScore]) -> list[list[float]]:
     """Group scores by prompt. If there is one prompt, each item is a cluster of its own.
 
     Erased items may have shared a prompt if other items do, and are then kept together.
@@ -49,7 +72,7 @@ def clustered(scores: Sequence[PromptScore]) -> list[list[float]]:
         else:
             by_prompt[prompt].append(value)
     if len(by_prompt) == 1:
-        return [[score.value] for score in scores]
+        return [[value] for values in (*by_prompt.values(), erased) for value in values]
     if erased and any(len(values) > 1 for values in by_prompt.values()):
         return [*by_prompt.values(), erased]
     return [*by_prompt.values(), *([value] for value in erased)]
@@ -61,27 +84,33 @@ class RunScores:
     def __init__(self) -> None:
         self.empty = 0
         """How many items score 0 because their response is empty."""
-        self.by_model: defaultdict[str | None, list[PromptScore]] = defaultdict(list)
+        self.by_model: defaultdict[str | None, PromptScores] = defaultdict(PromptScores)
 
     @classmethod
     def read(cls, log: ProvedLog, run: Run) -> Self:
         """Read them from the log. That takes two events of each item, and no reply."""
         scores, closed = cls(), log.closing(run)
-        finals: dict[int | None, float] = {}
+        seqs, finals = array("q"), array("d")  # For each item in turn. NaN stands for no score.
 
         def submissions() -> Iterator[Event[ItemSubmitted]]:
             """Yield the run's submissions, and note each score on the way."""
             for row in log.scan(run.seq, closed.seq if closed else None):
                 if row.run == run.seq and row.type == ScoreFinalized.type:
-                    finals[row.item] = float(cast("ScoreFinalized", decode(row).data).final)
+                    finals[bisect_left(seqs, row.item or 0)] = float(cast("ScoreFinalized", decode(row).data).final)
                 elif row.run == run.seq and row.type == ItemSubmitted.type:
                     event = cast("Event[ItemSubmitted]", decode(row))
                     scores.empty += event.data.empty
+                    seqs.append(row.seq)
+                    finals.append(nan)
                     yield event
 
-        for seq, model, prompt in list(_with_prompts(log, submissions())):
-            if seq in finals:
-                scores.by_model[model].append(PromptScore(prompt, finals[seq]))
+        models, prompts = [], PromptScores()
+        for model, prompt in _with_prompts(log, submissions()):
+            models.append(model and intern(model))
+            prompts.append(prompt, nan)
+        for model, (prompt, _), final in zip(models, prompts, finals, strict=True):
+            if not isnan(final):
+                scores.by_model[model].append(prompt, final)
         return scores
 
     def add(self, dossier: Dossier) -> None:
@@ -90,17 +119,17 @@ class RunScores:
         self.empty += submitted.empty
         if score:
             prompt = prompt_key(dossier.item) if dossier.item else None
-            self.by_model[submitted.model].append(PromptScore(prompt, float(score.final)))
+            self.by_model[submitted.model].append(prompt, float(score.final))
 
     @property
-    def pooled(self) -> list[PromptScore]:
-        return [score for scores in self.by_model.values() for score in scores]
+    def pooled(self) -> Iterator[PromptScore]:
+        return chain.from_iterable(self.by_model.values())
 
 
 def _with_prompts(
     log: ProvedLog, submissions: Iterator[Event[ItemSubmitted]]
-) -> Iterator[tuple[int, str | None, bytes | None]]:
-    """Yield each item's seq, model and prompt."""
+) -> Iterator[tuple[str | None, bytes | None]]:
+    """Yield each item's model and prompt."""
     while page := list(islice(submissions, PAGE)):
         origins = holders_of_the_text(log, page)
         attachments = log.store.attachments([origin.seq for origin in origins])
@@ -110,4 +139,4 @@ def _with_prompts(
                 item = text.item(event.data) if text else None
             else:
                 item = log.dossier(event.seq).item  # This raises unless an erasure accounts for it.
-            yield event.seq, event.data.model, prompt_key(item) if item else None
+            yield event.data.model, prompt_key(item) if item else None

@@ -1,7 +1,7 @@
 """A run in a few numbers. They are always the engine's: an override is counted, but changes no mean."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Self, get_args
 
 from pydantic import Field
@@ -182,7 +182,7 @@ def _rejections(statistics: Statistics) -> dict[str, int]:
     return dict(counts.most_common())
 
 
-def mean_interval(scores: Sequence[PromptScore]) -> MeanInterval:
+def mean_interval(scores: Iterable[PromptScore]) -> MeanInterval:
     """Estimate the interval of these scores' mean, or say why there is none."""
     clusters = clustered(scores)
     if len(clusters) < LEAST_CLUSTERS:
@@ -198,7 +198,7 @@ def mean_interval(scores: Sequence[PromptScore]) -> MeanInterval:
 def intervals_by_model(scores: RunScores, models: Iterable[str]) -> dict[str, MeanInterval]:
     """Estimate the interval of each model that a summary lists."""
     named = {model or NO_MODEL: own for model, own in scores.by_model.items()}
-    return {model: mean_interval(named.get(model, [])) for model in models}
+    return {model: mean_interval(named.get(model, ())) for model in models}
 
 
 def counts_by_model(statistics: Statistics, overridden: Counter[str | None]) -> dict[str, Counts]:

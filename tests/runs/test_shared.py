@@ -87,9 +87,10 @@ def test_a_forked_child_adds_through_the_run_that_it_inherited(location, ledger)
 def test_a_ledger_and_a_run_go_to_a_spawned_pool_without_a_private_key(ledger):
     run = ledger.open_run("live", rubric(), judge())
     run.add(item(0))
-    secret = ledger.connector.home.default_key().export().rpartition("+")[2]
+    key = ledger.connector.home.default_key()
     pickled = pickle.dumps((ledger, run))
-    assert secret.encode() not in pickled
+    assert key.seed not in pickled
+    assert key.export().encode() not in pickled
     assert b"SigningKey" not in pickled
     trusting = Ledger(ledger.location, keys=[ledger.key().key])
     assert trusting.verify().ok

@@ -38,7 +38,7 @@ def draft_decision(log: ProvedLog, dossier: Dossier, actor: str, data: Data, rea
     attached = Attachment(secrets.token_bytes(SALT_BYTES), reason.encode()) if reason else None
     event = Event(
         seq=log.size,
-        prev=log.tree.root(log.size - 1, log.size).hex(),
+        prev=log.last_hash,
         actor=actor,
         type=data.type,
         v=oldest_version(data),

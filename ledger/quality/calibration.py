@@ -44,6 +44,12 @@ def closed_run(log: ProvedLog, name: str | None) -> Run:
     return run
 
 
+def refuse_erased_sample(log: ProvedLog, items: list[int]) -> None:
+    """Raise RefusedError if one of a sample's items has been erased since the caller read it."""
+    if any(trail.erased for trail in log.trails(items).values()):
+        raise RefusedError(ERASED_MEANWHILE)
+
+
 def rating_queues(log: ProvedLog) -> list[Event[SampleDrawn]]:
     """Return the samples that are rated in the viewer, oldest first."""
     return list(log.find(SampleDrawn, where=lambda event: event.data.queue is not None))
@@ -105,9 +111,7 @@ def calibrate(
     detail = CalibrationDetail(anchors=tuple(anchors), criteria=pairing.by_criterion(seed), by_rater=tuple(by_rater))
     with writer.commit() as commit:
         if calibrated.sample is not None:
-            rated = commit.log.trails([anchor.item for anchor in anchors])
-            if any(trail.erased for trail in rated.values()):
-                raise RefusedError(ERASED_MEANWHILE)
+            refuse_erased_sample(commit.log, [anchor.item for anchor in anchors])
         if given.queue and queue_ratings(commit.log, given.queue, commit.start) != detail.by_rater:
             raise RefusedError("an item was rated or erased meanwhile. Run the command again")
         event = commit.append(calibrated, detail.encode(), run=run.seq)

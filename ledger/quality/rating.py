@@ -9,7 +9,7 @@ from ledger.core.events.base import Event, checked_name
 from ledger.core.events.quality import SampleDrawn
 from ledger.core.sample import draw
 from ledger.errors import InputError, RefusedError
-from ledger.quality.calibration import ERASED_MEANWHILE, closed_run
+from ledger.quality.calibration import ERASED_MEANWHILE, closed_run, refuse_erased_sample
 from ledger.quality.calibration_model import RecordedSample
 from ledger.reading.conversation import conversation_parts
 from ledger.reading.proved import ProvedLog
@@ -50,8 +50,7 @@ def draw_sample(log: ProvedLog, name: str | None, n: int, seed: str | None, most
 def record_sample(writer: Writer, run: Run, sample: SampleDrawn, items: list[Dossier]) -> Event[SampleDrawn]:
     """Append the sample, unless one of its items was erased since it was drawn."""
     with writer.commit() as commit:
-        if any(trail.erased for trail in commit.log.trails([each.trail.seq for each in items]).values()):
-            raise RefusedError(ERASED_MEANWHILE)
+        refuse_erased_sample(commit.log, [each.trail.seq for each in items])
         return commit.append(sample, run=run.seq)
 
 

@@ -158,6 +158,11 @@ class ProvedLog(Reader):
     def roster_is_trusted(self) -> bool:
         return trusts_the_roster(self, self.trust)
 
+    @property
+    def last_hash(self) -> str:
+        """The hash of the last event, which the next one names as `prev`."""
+        return self.tree.root(self.size - 1, self.size).hex()
+
     def prove(self, row: Row) -> ProvedRow:
         """Raise DamagedError unless these bytes are the event that was signed at this seq."""
         return self.tree.prove(row)

@@ -208,7 +208,7 @@ class Writer:
         commit.store(self.store.database)
 
     def _end_of(self, log: ProvedLog) -> LogEnd:
-        previous = log.tree.root(log.size - 1, log.size).hex()
+        previous = log.last_hash
         peaks = [log.tree.root(position << level, position + 1 << level) for level, position in subtrees(0, log.size)]
         return LogEnd(
             log.identity.origin, self._key_for(log), Frontier(log.size, peaks), log.index.digests.copy(), previous

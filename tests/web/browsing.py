@@ -27,6 +27,12 @@ def listening(app):
             thread.join()
 
 
+def follow(page, link):
+    """Clicks a link, and waits until the next page is whole. A click alone waits only for its first bytes."""
+    with page.expect_navigation():
+        page.get_by_role("link", name=link).click()
+
+
 def serious_violations(page):
     """What axe-core finds on the open page, by rule."""
     script = os.environ.get("LEDGER_TEST_AXE") or missing("LEDGER_TEST_AXE does not name axe.min.js")

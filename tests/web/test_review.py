@@ -14,7 +14,7 @@ from tests.checker.browser import Checker
 from tests.support.roster import score_round
 from tests.support.samples import item, reply, score
 from tests.support.shell import cli, start
-from tests.web.browsing import listening, serious_violations, tls_proxy, with_authenticator
+from tests.web.browsing import follow, listening, serious_violations, tls_proxy, with_authenticator
 from tests.web.viewing import HOSTILE
 
 
@@ -29,7 +29,7 @@ class Office:
         context = self.stack.enter_context(self.browser.new_context(ignore_https_errors=True))
         page = with_authenticator(context.new_page())
         page.goto(self.url)
-        page.get_by_role("link", name="Make a passkey").click()
+        follow(page, "Make a passkey")
         page.get_by_label("Your name").fill(name)
         page.keyboard.press("Enter")
         page.locator("#made").wait_for()
@@ -38,7 +38,7 @@ class Office:
     def join(self, name, role):
         page, command = self.make_passkey(name)
         cli(*command[1:], role, "--actor", "ada")
-        page.get_by_role("link", name="Sign in").click()
+        follow(page, "Sign in")
         sign(page, "Sign in with a passkey")
         return page
 
@@ -87,7 +87,7 @@ def test_a_decision_by_two_passkeys_passes_verify_and_the_checker(location, ledg
     rex, sam = office.join("Rex O'Hara", "reviewer"), office.join("sam", "reviewer")
     assert "Open appeals (1)" in rex.inner_text("main")
     assert is_accessible_on_a_phone(rex)
-    rex.get_by_role("link", name="item-0").click()
+    follow(rex, "item-0")
     assert is_accessible_on_a_phone(rex)
     fill_override(rex, 72.5, "Über <b>fair</b> 🎉")
     sign(rex, "Sign the override")
@@ -96,10 +96,10 @@ def test_a_decision_by_two_passkeys_passes_verify_and_the_checker(location, ledg
 
     sam.reload()
     assert "would give it 72.5: Über <b>fair</b> 🎉" in sam.inner_text("main")
-    sam.get_by_role("link", name="item-0").click()
+    follow(sam, "item-0")
     assert "The item would then pass." in sam.inner_text(".decide")
     sign(sam, "Sign and confirm it")
-    sam.get_by_role("link", name="Inbox").click()
+    follow(sam, "Inbox")
     assert sam.locator("main table").count() == 0
     override = ledger.explain("round", "item-0").override
     assert (override.final, override.signed_by) == (72.5, ["Rex O'Hara", "sam"])
@@ -117,7 +117,7 @@ def test_of_two_reviewers_who_race_on_an_appeal_the_second_is_stopped(ledger, of
     ledger.contest("round", "item-0", reason="Too low.")
     rex, sam = office.join("rex", "reviewer"), office.join("sam", "reviewer")
     for page in (rex, sam):
-        page.get_by_role("link", name="item-0").click()
+        follow(page, "item-0")
     fill_override(sam, 90)
     rex.get_by_label("Reason for refusing").fill("It is right.")
 
@@ -152,6 +152,20 @@ def test_a_removed_person_is_signed_out_and_an_unknown_one_never_in(ledger, offi
     assert ledger.checkpoint().size == size
 
 
+def test_a_button_pressed_at_once_on_a_slow_link_still_uses_the_passkey(office):
+    page, command = office.make_passkey("ray")
+    cli(*command[1:], "rater", "--actor", "ada")
+
+    def delay(route):
+        page.wait_for_timeout(1000)
+        route.continue_()
+
+    page.route("**/review.js", delay, times=1)
+    page.get_by_role("link", name="Sign in").click()
+    sign(page, "Sign in with a passkey")
+    assert "There is nothing to rate yet." in page.inner_text("body")
+
+
 def test_another_site_can_neither_draft_nor_sign_out(ledger, office):
     rex = office.join("rex", "reviewer")
     inside, seq = home(rex), ledger.explain("round", "item-0").seq
@@ -178,7 +192,7 @@ def test_raters_rate_blind_and_their_ratings_calibrate_the_judge(ledger, office)
     queue = cli("sample", "blind", "--n", 2, "--queue", "--json").json
     ray, zoe = office.join("ray", "rater"), office.join("zoe", "rater")
     for page, ratings in ((ray, {"(0)": 41.5, "(1)": 91.5}), (zoe, {"(0)": 20.5, "(1)": 70.5})):
-        page.get_by_role("link", name="blind").click()
+        follow(page, "blind")
         for _ in ratings:
             (rating,) = (rating for mark, rating in ratings.items() if mark in page.inner_text("main"))
             as_json = page.request.get(page.url.replace("/rate", "/api/rate")).json()
@@ -187,7 +201,7 @@ def test_raters_rate_blind_and_their_ratings_calibrate_the_judge(ledger, office)
             page.get_by_label("Your score").fill(str(rating))
             sign(page, "Sign the rating")
         assert "You have rated 2 of 2" in page.inner_text("main")
-    zoe.get_by_role("link", name="Back to item 2").click()
+    follow(zoe, "Back to item 2")
     assert "You gave it" in zoe.inner_text("main")
     assert is_accessible_on_a_phone(zoe)
 

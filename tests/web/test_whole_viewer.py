@@ -8,7 +8,7 @@ import pytest
 from tests.support.databases import sql
 from tests.support.judge_server import Hang, JudgeServer, Reply
 from tests.support.samples import item, reply, rubric, score
-from tests.web.browsing import serious_violations
+from tests.web.browsing import follow, serious_violations
 from tests.web.viewing import crawl, finished, kind_of, seqs, story, text_of, viewing
 
 
@@ -52,7 +52,7 @@ def test_a_fault_on_postgresql_is_found_placed_remembered_and_mended(location, l
     score(ledger, [80, 40], name="round")
     ledger.override("round", "item-1", score=75, reason="Read by a person.")
     page.goto(f"{browse(ledger)}/runs/{ledger.summary().seq}/scores?verdict=passed")
-    page.get_by_role("link", name="item-1").click()
+    follow(page, "item-1")
     assert "Score 75 of 100, passed" in page.locator(".verdict").inner_text()
 
     sql(location, "UPDATE scores SET final = 1 WHERE item = :item", item=seqs(ledger, "round")["item-0"])

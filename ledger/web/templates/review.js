@@ -37,24 +37,30 @@ function sentenceFor(error) {
   return `${error.message[0].toUpperCase()}${error.message.slice(1).replace(/\.$/, "")}.`;
 }
 
-for (const form of document.querySelectorAll("form[data-ceremony]")) {
-  addEventListener("pageshow", () => (form.ariaBusy = "false")); // Back may restore a page that was left while busy.
-  form.addEventListener("submit", async (event) => {
-    event.preventDefault();
-    if (form.ariaBusy === "true") return;
-    form.ariaBusy = "true";
-    const problem = form.querySelector("[role=alert]");
-    problem.hidden = true;
-    try {
-      const answer = await runCeremony(form, new URLSearchParams(new FormData(form, event.submitter)));
-      if (answer.next) {
-        location.assign(answer.next);
-        return; // The form stays busy, so that a second press signs nothing while the next page loads.
-      }
-      show(document.querySelector("#made"), answer.show);
-    } catch (error) {
-      show(problem, sentenceFor(error));
+// Back may restore a page that was left while busy.
+addEventListener("pageshow", (event) => {
+  if (event.persisted) {
+    document.querySelectorAll("form[data-ceremony]").forEach((form) => (form.ariaBusy = "false"));
+  }
+});
+
+addEventListener("submit", async (event) => {
+  const form = event.target;
+  if (!form.dataset.ceremony) return;
+  event.preventDefault();
+  if (form.ariaBusy === "true") return;
+  form.ariaBusy = "true";
+  const problem = form.querySelector("[role=alert]");
+  problem.hidden = true;
+  try {
+    const answer = await runCeremony(form, new URLSearchParams(new FormData(form, event.submitter)));
+    if (answer.next) {
+      location.assign(answer.next);
+      return; // The form stays busy, so that a second press signs nothing while the next page loads.
     }
-    form.ariaBusy = "false";
-  });
-}
+    show(document.querySelector("#made"), answer.show);
+  } catch (error) {
+    show(problem, sentenceFor(error));
+  }
+  form.ariaBusy = "false";
+});

@@ -83,9 +83,9 @@ def _queries(folder):
         for judge, call in (("recorded replies", _score_one), ("a live judge", score_live)):
             counts = [_query_counts(folder, server, runs, call) for runs in (12, 120)]
             figures = " to ".join(f"{statistics.median(each)} (at most {max(each)})" for each in counts)
-            median = max(map(statistics.median, counts))
+            most = max(map(max, counts))
             name = f"Queries to PostgreSQL to score one item with {judge}, 12 to 120 earlier runs"
-            yield Row(name, figures, f"{median} queries", f"at most {MOST_QUERIES}", median <= MOST_QUERIES)
+            yield Row(name, figures, f"{most} queries", f"at most {MOST_QUERIES}", most <= MOST_QUERIES)
 
 
 def made_up_judge(request):

@@ -62,7 +62,7 @@ class Session:
     def __init__(self, writer: Writer, run: Run, on_progress: OnProgress | None = None) -> None:
         """Make it while holding the run's claim."""
         self._start(writer, run, on_progress)
-        self._read()
+        self._read(writer.read())
         self.submitted = len(self._items.seqs)
 
     def _start(self, writer: Writer, run: Run, on_progress: OnProgress | None) -> None:
@@ -74,8 +74,8 @@ class Session:
         self.is_stranded = False
         """Whether an erasure took something without which the run's own command cannot finish it."""
 
-    def _read(self) -> None:
-        self.log: ProvedLog = self._writer.read()
+    def _read(self, log: ProvedLog) -> None:
+        self.log = log
         self._items = RunItems(self.log, self.run)
         refuse_abandoned(self.log, self.run)
         self._seen = self.log.size
@@ -177,7 +177,7 @@ class Session:
     def unfinished(self) -> Iterator[ItemJob]:
         """The items that lack an outcome. Those that a provider failed on come last, so they cannot block the rest."""
         if self.submitted - self.finished > len(self._items.seqs):  # It has submitted items that lack an outcome.
-            self._read()
+            self._read(self._writer.last_seen())
         troubled: list[tuple[int, int]] = []
         for dossier in self._items:
             trail = dossier.trail

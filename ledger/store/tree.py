@@ -9,7 +9,18 @@ from typing import cast
 
 from ledger.core.events.codec import ProvedRow, Row
 from ledger.core.log.checkpoint import Checkpoint
-from ledger.core.log.merkle import BLOCK, BLOCK_LEVEL, HASH_BYTES, fold, leaf_hash, node_hash, root_of, subtrees
+from ledger.core.log.merkle import (
+    BLOCK,
+    BLOCK_LEVEL,
+    HASH_BYTES,
+    Frontier,
+    Node,
+    fold,
+    leaf_hash,
+    node_hash,
+    root_of,
+    subtrees,
+)
 from ledger.core.reader import remember
 from ledger.core.store import Store
 from ledger.errors import DamagedError
@@ -50,14 +61,6 @@ class StoredTree:
         self._store, self._read_nodes, self.checkpoint, self.size = store, read_nodes, checkpoint, checkpoint.size
         self._edge = self.size - self.size % BLOCK
         """Where the tail begins: the events after the last full block, for which no node is stored."""
-        if earlier and earlier._edge != self._edge:
-            earlier = None
-        self._tail_rows: list[Row]
-        if earlier and written and _are_all(written, earlier.size, self.size):
-            self._tail_rows = [*earlier._tail_rows, *written]
-        else:
-            self._tail_rows = self._all_rows(self._edge, self.size)
-        self._tail = [leaf_hash(row.body) for row in self._tail_rows]
         self._nodes: dict[Place, bytes] = {}
         """Those that are proved."""
         self._fetched: dict[Place, bytes] = {}
@@ -65,12 +68,38 @@ class StoredTree:
         self._leaves_by_block: dict[int, bytes] = {}
         """The leaf hashes of each proved block, end to end."""
         self._rows_by_block: dict[int, list[Row]] = {}
-        if earlier:
-            self._nodes = earlier._nodes
-            if self.root(0, self.size) == checkpoint.root:
-                self._leaves_by_block, self._rows_by_block = earlier._leaves_by_block, earlier._rows_by_block
-                return
-        self._prove_peaks()
+
+        rows: list[Row]
+        if earlier and written and _are_all(written, earlier.size, self.size):
+            rows = [*earlier._tail_rows, *written]
+        else:
+            rows = self._all_rows(self._edge, self.size)
+        filled = len(rows) - self.size % BLOCK
+        self._tail_rows: list[Row] = rows[filled:]
+        self._tail = [leaf_hash(row.body) for row in self._tail_rows]
+        if earlier is None or not self._go_on_from(earlier, rows[:filled]):
+            self._prove_peaks()
+
+    def _go_on_from(self, earlier: "StoredTree", block: list[Row]) -> bool:
+        """Take over what an earlier tree has proved, if that gives the signed root. Tell whether it does.
+
+        `block` is empty, or the rows of the one block that has been filled since.
+        """
+        if earlier._edge + len(block) != self._edge:
+            return False
+        number, leaves = earlier._edge // BLOCK, [leaf_hash(row.body) for row in block]
+        self._nodes = earlier._nodes
+        if block:
+            frontier = Frontier(earlier._edge, (earlier._nodes[peak] for peak in subtrees(0, earlier._edge)))
+            node = Node(BLOCK_LEVEL, number, root_of(leaves))
+            completed = [node, *frontier.append(node.hash, node.level)]
+            self._nodes = earlier._nodes | {(each.level, each.position): each.hash for each in completed}
+        if self.root(0, self.size) != self.checkpoint.root:
+            return False
+        self._leaves_by_block, self._rows_by_block = earlier._leaves_by_block, earlier._rows_by_block
+        if block:
+            self._keep_block(number, block, leaves)
+        return True
 
     def _prove_peaks(self) -> None:
         """Read the roots of the largest subtrees before the tail, and check that with it they give the signed root."""
@@ -129,8 +158,11 @@ class StoredTree:
             if root_of(leaves) != self._nodes[BLOCK_LEVEL, number]:
                 problem = f"one of the events {start} to {start + BLOCK - 1} is not what was signed"
                 raise DamagedError("chain", start, problem)
-            remember(self._leaves_by_block, number, b"".join(leaves), _CACHED_LEAVES)
-            remember(self._rows_by_block, number, rows, _CACHED_ROWS)
+            self._keep_block(number, rows, leaves)
+
+    def _keep_block(self, number: int, rows: list[Row], leaves: list[bytes]) -> None:
+        remember(self._leaves_by_block, number, b"".join(leaves), _CACHED_LEAVES)
+        remember(self._rows_by_block, number, rows, _CACHED_ROWS)
 
     def _leaf(self, seq: int) -> bytes:
         if seq >= self._edge:

@@ -89,9 +89,14 @@ def test_on_postgresql_the_cost_does_not_grow_with_the_runs(histories, command):
     assert long.other_rows < short.other_rows + (MANY - FEW) / 2
 
 
-def test_on_postgresql_one_item_takes_under_40_queries(histories):
-    costs = [histories[1].cost(lambda ledger, n=n: score(ledger, [80], [item(f"one-{n}")])) for n in range(3)]
-    assert sorted(cost.queries for cost in costs)[1] < 40  # One of them may begin a new block.
+def test_on_postgresql_one_item_takes_under_40_queries_even_where_it_fills_a_block(histories):
+    proxy, ledger, counts = histories[1].proxy, histories[1].ledger, []
+    block = ledger.checkpoint().size // 256
+    while ledger.checkpoint().size // 256 == block:
+        proxy.queries.clear()
+        ledger.score([item(f"one-{len(counts)}")], rubric(), lambda request: reply(80))
+        counts.append(len(proxy.queries))
+    assert max(counts) < 40
 
 
 def test_on_postgresql_listing_runs_is_linear_in_runs_and_overrides(postgres, tmp_path):

@@ -22,11 +22,12 @@ from ledger_scoring.v2.unicode14 import BASES, IGNORABLE, JOINING, REPLACED, WHI
 _COMPOSABLE = f"[{BASES}]?[{JOINING}]{{1,30}}|[{REPLACED}]"
 _IGNORABLE = re.compile(f"[{IGNORABLE}]+")
 _WHITE_SPACE = re.compile(f"(?! [^{WHITE_SPACE}])[{WHITE_SPACE}]+")
-_TYPOGRAPHY = str.maketrans(
+_ASCII_FORMS = (
     dict.fromkeys("\u2018\u2019\u201a\u201b\u2039\u203a\u02bc", "'")
     | dict.fromkeys("\u201c\u201d\u201e\u201f\u00ab\u00bb", '"')
     | dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2015\u2212", "-")
 )
+_TYPOGRAPHY = re.compile(f"[{''.join(_ASCII_FORMS)}]")
 
 
 class Folded:
@@ -39,7 +40,7 @@ class Folded:
         if not unicodedata.is_normalized("NFC", self.text):  # Every piece of a text in NFC is in NFC too.
             self._apply(re.compile(_COMPOSABLE), partial(unicodedata.normalize, "NFC"))
         self._apply(_WHITE_SPACE, lambda found: " ")
-        self.text = self.text.translate(_TYPOGRAPHY)
+        self.text = _TYPOGRAPHY.sub(lambda match: _ASCII_FORMS[match.group()], self.text)
 
     def _apply(self, pattern: re.Pattern[str], replace: Callable[[str], str]) -> None:
         if pattern.search(self.text):

@@ -52,19 +52,23 @@ def _growth(name, call, ledgers, target, turns=CALLS):
     return compared(name, f"{small:.3g} s to {large:.3g} s", large / small, operator.le, target)
 
 
+def _fill(ledger, runs):
+    add_runs(ledger, range(runs))
+    for number in range(0, runs, RUNS_AN_OVERRIDE):
+        ledger.override(f"trace-{number}", f"item-{number}", score=50, reason="A made-up reason.")
+
+
 def _many_runs(folder, few):
     sizes = (few, 10 * few, 100 * few)
     ledgers = [_new_ledger(folder, f"runs-{size}") for size in sizes]
     for ledger, size in zip(ledgers, sizes, strict=True):
-        add_runs(ledger, range(size))
+        _fill(ledger, size)
     for ledger, size in zip(ledgers[1:], sizes[1:], strict=True):
         yield _growth(f"Score one item, {few:,} to {size:,} earlier runs", _score_one, (ledgers[0], ledger), FLAT)
 
     ledgers = [_new_ledger(folder, f"listed-{size}") for size in sizes[:2]]
     for ledger, size in zip(ledgers, sizes, strict=False):
-        add_runs(ledger, range(size))
-        for number in range(0, size, RUNS_AN_OVERRIDE):
-            ledger.override(f"trace-{number}", f"item-{number}", score=50, reason="A made-up reason.")
+        _fill(ledger, size)
     commands = {
         "runs": Ledger.runs,
         "health": Ledger.health,
@@ -95,7 +99,8 @@ def made_up_judge(request):
 def _query_counts(folder, server, runs, call):
     with Proxy(server, server.new_database()) as proxy:
         ledger, counts = Ledger(proxy.url, home=folder / "home"), []
-        add_runs(ledger, range(runs))
+        _fill(ledger, runs)
+        call(ledger)  # A process's first call reads the overridden items.
         for _ in range(CALLS):
             proxy.queries.clear()
             call(ledger)

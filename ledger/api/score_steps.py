@@ -9,6 +9,9 @@ from pathlib import Path
 from ledger.api import options as given
 from ledger.api.connector import Connector
 from ledger.api.options import Items, JudgeOptions, Judges, Rubrics, RunOptions, ScoreOptions
+from ledger.core.events.attachments import ItemText
+from ledger.core.events.base import Event
+from ledger.core.events.items import ItemSubmitted
 from ledger.core.signature import Trust
 from ledger.errors import InputError, RefusedError
 from ledger.files.temporary import temporary_file
@@ -20,7 +23,7 @@ from ledger.quality.gate.decision import GateResult, apply_gate
 from ledger.reading.clusters import RunScores
 from ledger.reading.overrides import EarlierOverrides
 from ledger.reading.proved import ProvedLog
-from ledger.reading.runs import RunItems, refuse_abandoned, run_named
+from ledger.reading.runs import refuse_abandoned, run_named
 from ledger.reading.summary import intervals_by_model, mean_interval
 from ledger.runs import execute
 from ledger.runs.approval import match_approval
@@ -117,7 +120,11 @@ def resume(connector: Connector, name: str, judge: Judges | None, options: Judge
         refuse_abandoned(log, run)
         run.require_engine()
         execute.prepare(judges, limits)
-        scored = execute.resume(writer, run, judges, limits, options.get("on_progress"), close=close)
+        try:
+            scored = execute.resume(writer, run, judges, limits, options.get("on_progress"), close=close)
+        except RunInterrupted as interruption:
+            interruption.scored = _reported(connector, writer, interruption.scored)
+            raise
         return _reported(connector, writer, scored)
 
 
@@ -205,14 +212,18 @@ def _reported(
     log = writer.last_seen()
     log.require_named_admin()
     run = log.run(scored.seq)
-    scores = RunScores.read(log, run)
+    overrides, candidates = EarlierOverrides(log, run.seq), []
+
+    def note_candidate(submitted: Event[ItemSubmitted], text: ItemText | None) -> None:
+        if overrides.may_match(submitted, text):
+            candidates.append(submitted.seq)
+
+    scores = RunScores.read(log, run, note_candidate)
     intervals = intervals_by_model(scores, scored.by_model)
     by_model = {model: each.model_copy(update=vars(intervals[model])) for model, each in scored.by_model.items()}
     more: dict[str, object] = {"empty": scores.empty, "by_model": by_model, **vars(mean_interval(scores.pooled))}
     more["approval"] = run.opened.data.approval
-    overrides = log.once(EarlierOverrides, run.seq)
-    if overrides:
-        more["overrides_left_behind"] = [each.label for each in RunItems(log, run) if overrides.left_behind(each)]
+    more["overrides_left_behind"] = [each.label for each in log.dossiers(candidates) if overrides.left_behind(each)]
     scored = scored.model_copy(update=more)
     if gate is None:
         return scored

@@ -3,7 +3,7 @@
 from array import array
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from hashlib import blake2b
 from itertools import chain, islice
 from math import isnan, nan
@@ -87,8 +87,8 @@ class RunScores:
         self.by_model: defaultdict[str | None, PromptScores] = defaultdict(PromptScores)
 
     @classmethod
-    def read(cls, log: ProvedLog, run: Run) -> Self:
-        """Read them from the log. That takes two events of each item, and no reply."""
+    def read(cls, log: ProvedLog, run: Run, on_item: Callable[[Event[ItemSubmitted], ItemText | None], None]) -> Self:
+        """Read them from the log. That takes two events of each item, and no reply. `on_item` is shown each text."""
         scores, closed = cls(), log.closing(run)
         seqs, finals = array("q"), array("d")  # For each item in turn. NaN stands for no score.
 
@@ -105,9 +105,10 @@ class RunScores:
                     yield event
 
         models, prompts = [], PromptScores()
-        for model, prompt in _with_prompts(log, submissions()):
-            models.append(model and intern(model))
-            prompts.append(prompt, nan)
+        for event, text in _with_texts(log, submissions()):
+            on_item(event, text)
+            models.append(event.data.model and intern(event.data.model))
+            prompts.append(prompt_key(text.item(event.data)) if text else None, nan)
         for model, (prompt, _), final in zip(models, prompts, finals, strict=True):
             if not isnan(final):
                 scores.by_model[model].append(prompt, final)
@@ -126,17 +127,15 @@ class RunScores:
         return chain.from_iterable(self.by_model.values())
 
 
-def _with_prompts(
+def _with_texts(
     log: ProvedLog, submissions: Iterator[Event[ItemSubmitted]]
-) -> Iterator[tuple[str | None, bytes | None]]:
-    """Yield each item's model and prompt."""
+) -> Iterator[tuple[Event[ItemSubmitted], ItemText | None]]:
+    """Yield each submission with its text, or with None if that is erased."""
     while page := list(islice(submissions, PAGE)):
         origins = holders_of_the_text(log, page)
         attachments = log.store.attachments([origin.seq for origin in origins])
         for event, origin in zip(page, origins, strict=True):
             if origin.seq in attachments:
-                text = log.content(origin, ItemText, attachments)
-                item = text.item(event.data) if text else None
+                yield event, log.content(origin, ItemText, attachments)
             else:
-                item = log.dossier(event.seq).item  # This raises unless an erasure accounts for it.
-            yield event.data.model, prompt_key(item) if item else None
+                yield event, log.dossier(event.seq).text  # This raises unless an erasure accounts for it.

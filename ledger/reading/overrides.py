@@ -9,13 +9,16 @@ An item is scored again if the later one cites it, or has the same prompt, respo
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 from ledger.core.dossier import Dossier, Run
+from ledger.core.events.attachments import ItemText
 from ledger.core.events.base import Event
-from ledger.core.events.governance import OverrideDropped, ScoreOverridden
+from ledger.core.events.governance import ItemErased, OverrideDropped, ScoreOverridden
 from ledger.core.events.items import ItemSubmitted
 from ledger.core.events.runs import RubricRegistered
+from ledger.core.log.merkle import leaf_hash
 from ledger.core.trail import Trail
 from ledger.names import near_key
 from ledger.reading.proved import ProvedLog
@@ -31,14 +34,49 @@ class EarlierOverride(NamedTuple):
     """The item that holds its text."""
     label: str
     rubric_id: str
+    identity: object
     dropped: Event[OverrideDropped] | None = None
 
 
-def _identity(dossier: Dossier) -> object:
-    """Return what two items share if they are the same, though neither cites the other."""
-    if dossier.text is None:
-        return dossier.trail.origin
-    return dossier.text.fingerprint, near_key(dossier.text.subject or ""), dossier.trail.submitted.data.model
+def _identity(submitted: Event[ItemSubmitted], text: ItemText | None) -> object:
+    """Return what two items share if they are the same, though neither cites the other. An erased one has no twin."""
+    if text is None:
+        return submitted.seq
+    return text.fingerprint, near_key(text.subject or ""), submitted.data.model
+
+
+class _MatchKeys(NamedTuple):
+    """What tells whether an overridden item is worth reading for a later one."""
+
+    origin: int
+    identity: int
+    """Python's hash of it, so that nothing of the text is kept."""
+
+    @classmethod
+    def of(cls, submitted: Event[ItemSubmitted], text: ItemText | None) -> "_MatchKeys":
+        origin = submitted.data.cites.origin if submitted.data.cites else submitted.seq
+        return cls(origin, hash(_identity(submitted, text)))
+
+
+class _KnownKeys(NamedTuple):
+    erasures: bytes
+    """The running digest of the `item.erased` events. Only an erasure can change an item's keys."""
+    by_override: dict[bytes, _MatchKeys]
+    """By the hash of an override of the item."""
+
+
+_KNOWN_KEYS: dict[str, _KnownKeys] = {}
+"""By a ledger's origin. With these, a service or the viewer reads each overridden item once, and not in every call."""
+
+
+def _known_keys(log: ProvedLog) -> dict[bytes, _MatchKeys]:
+    """Return the keys that this process has proved for this ledger, for the caller to add to."""
+    if log.scope.is_bundle:
+        return {}
+    erasures, known = log.index.digests[ItemErased.type].digest, _KNOWN_KEYS.get(log.checkpoint.origin)
+    if known is None or known.erasures != erasures:
+        known = _KNOWN_KEYS[log.checkpoint.origin] = _KnownKeys(erasures, {})
+    return known.by_override
 
 
 class EarlierOverrides:
@@ -46,20 +84,53 @@ class EarlierOverrides:
 
     def __init__(self, log: ProvedLog, before_run: int) -> None:
         self._log = log
-        self._by_origin: defaultdict[int, list[EarlierOverride]] = defaultdict(list)
-        self._by_identity: defaultdict[object, list[EarlierOverride]] = defaultdict(list)
-        self._drops: defaultdict[int, list[Event[OverrideDropped]]] = defaultdict(list)
-        for drop in log.find(OverrideDropped):
-            self._drops[drop.data.override].append(drop)
-        for dossier in log.dossiers(log.items_with(ScoreOverridden, runs=range(before_run))):
-            trail, rubric_id = dossier.trail, dossier.rubric.registered.id
-            if trail.override:
-                earlier = EarlierOverride(dossier.run, trail.override, trail, dossier.origin, dossier.label, rubric_id)
-                self._by_origin[dossier.trail.origin].append(earlier)
-                self._by_identity[_identity(dossier)].append(earlier)
+        self._read: dict[int, EarlierOverride | None] = {}
+        """By item. None if no override of it counts."""
+        self._by_origin: defaultdict[int, list[int]] = defaultdict(list)
+        self._by_identity: defaultdict[int, list[int]] = defaultdict(list)
+
+        rows = [row for row in log.rows_of_type(ScoreOverridden.type) if (row.run or 0) < before_run]
+        hashes = {row.item or 0: leaf_hash(row.body) for row in rows}
+        known = _known_keys(log) if hashes else {}
+        for dossier in log.dossiers(sorted(item for item, override in hashes.items() if override not in known)):
+            known[hashes[dossier.trail.seq]] = _MatchKeys.of(dossier.trail.submitted, dossier.text)
+            self._keep(dossier)
+        for item, override in hashes.items():
+            self._by_origin[known[override].origin].append(item)
+            self._by_identity[known[override].identity].append(item)
 
     def __bool__(self) -> bool:
         return bool(self._by_origin)
+
+    def _keep(self, dossier: Dossier) -> None:
+        trail, earlier = dossier.trail, None
+        if trail.override:
+            rubric_id, identity = dossier.rubric.registered.id, _identity(trail.submitted, dossier.text)
+            earlier = EarlierOverride(
+                dossier.run, trail.override, trail, dossier.origin, dossier.label, rubric_id, identity
+            )
+        self._read[trail.seq] = earlier
+
+    def _overrides_of(self, items: Collection[int]) -> list[EarlierOverride]:
+        """Return the override that stands for each of these items, if one does."""
+        for dossier in self._log.dossiers(item for item in items if item not in self._read):
+            self._keep(dossier)
+        return list(filter(None, map(self._read.get, items)))
+
+    @cached_property
+    def _drops(self) -> dict[int, list[Event[OverrideDropped]]]:
+        """By the override that they drop."""
+        drops = defaultdict(list)
+        for drop in self._log.find(OverrideDropped):
+            drops[drop.data.override].append(drop)
+        return drops
+
+    def may_match(self, submitted: Event[ItemSubmitted], text: ItemText | None) -> bool:
+        """Tell, with no further reading, whether an item could have an earlier override."""
+        if not self:
+            return False
+        keys = _MatchKeys.of(submitted, text)
+        return keys.origin in self._by_origin or keys.identity in self._by_identity
 
     def latest(self, dossier: Dossier) -> EarlierOverride | None:
         """Return the latest override of this item in an earlier run, unless the item has a later one of its own.
@@ -68,9 +139,11 @@ class EarlierOverrides:
         """
         if not self or dossier.run.is_member:  # An override is carried over to the panel's run.
             return None
-        matches = list(self._by_origin.get(dossier.trail.origin, ()))
-        for earlier in self._by_identity.get(_identity(dossier), ()):
-            if earlier.origin.run != dossier.origin.run:  # Twins that were submitted to one run are two items.
+        matches = self._overrides_of(self._by_origin.get(dossier.trail.origin, ()))
+        identity = _identity(dossier.trail.submitted, dossier.text)
+        for earlier in self._overrides_of(self._by_identity.get(hash(identity), ())):
+            # Twins that were submitted to one run are two items.
+            if earlier.identity == identity and earlier.origin.run != dossier.origin.run:
                 matches.append(earlier)
         matches = [earlier for earlier in matches if earlier.run.seq < dossier.run.seq]
         if not matches:
@@ -128,8 +201,8 @@ class EarlierOverrides:
         if items <= len(self._by_origin):
             candidates.update(lookups.items_of(run.seq, size))
         else:
-            for origin, overrides in self._by_origin.items():
-                if any(earlier.run.seq < run.seq for earlier in overrides):
-                    candidates.update(lookups.items_from(origin, size, run.seq))
-                    candidates.update(lookups.items_named(overrides[0].label, size, run.seq))
+            for earlier in self._overrides_of([item for each in self._by_origin.values() for item in each]):
+                if earlier.run.seq < run.seq:
+                    candidates.update(lookups.items_from(earlier.origin.seq, size, run.seq))
+                    candidates.update(lookups.items_named(earlier.label, size, run.seq))
         return [dossier.label for dossier in self._log.dossiers(sorted(candidates)) if self.left_behind(dossier)]

@@ -124,7 +124,7 @@ def summarize(
 ) -> Summary:
     """Sum a run up. A caller that already has its statistics, or the earlier overrides, saves reading them again."""
     if overrides is None:
-        overrides = log.once(EarlierOverrides, run.seq)
+        overrides = EarlierOverrides(log, run.seq)
     statistics = statistics or run_statistics(log, run)
     trails = log.trails(log.items_with(ScoreOverridden, runs=range(run.seq, run.seq + 1))).values()
     overridden = Counter(trail.submitted.data.model for trail in trails if trail.override and trail.run == run.seq)

@@ -12,8 +12,9 @@ from ledger.core.events.governance import ErasureOpened
 from ledger.errors import InputError, RefusedError, StoppedError, StorageError
 from ledger.judges.protocol import LiveJudge
 from ledger.judges.recorded import RecordedJudge
+from ledger.reading.overrides import EarlierOverrides
 from ledger.reading.proved import ProvedLog
-from ledger.reading.summary import summarize
+from ledger.reading.summary import Summary, summarize
 from ledger.runs.interrupts import on_interrupt
 from ledger.runs.item_job import ItemJob
 from ledger.runs.limits import Limits
@@ -48,8 +49,13 @@ def prepare(judges: Sequence[Judge], limits: Limits) -> None:
             judge.prepare()
 
 
+def _summary(log: ProvedLog, run: Run) -> Summary:
+    """Sum a run up, but for the overrides that it left behind. Whoever reports it reads its items, and adds those."""
+    return summarize(log, run, overrides=EarlierOverrides(log, before_run=0))
+
+
 def finished_before(log: ProvedLog, run: Run) -> Scored:
-    return Scored(**vars(summarize(log, run)), judge_calls=0, already_finished=True)
+    return Scored(**vars(_summary(log, run)), judge_calls=0, already_finished=True)
 
 
 def execute(writer: Writer, plan: Plan, naming: RunNaming, limits: Limits, on_progress: OnProgress | None) -> Scored:
@@ -165,7 +171,7 @@ class _RunWork(NamedTuple):
 
     def _stopped_panel(self, run: Run, member: Scored, earlier_calls: int) -> Scored:
         stopped = f"its member {member.run}: {member.stopped or 'some items are pending'}"
-        summary = summarize(self.writer.read(), run)
+        summary = _summary(self.writer.read(), run)
         return Scored(**vars(summary), judge_calls=earlier_calls + member.judge_calls, stopped=stopped)
 
 
@@ -234,7 +240,7 @@ def _score_live(
 
 
 def _scored(writer: Writer, session: Session, stopped: str | None, *, interrupted: bool) -> Scored:
-    summary = summarize(writer.last_seen(), session.run)
+    summary = _summary(writer.last_seen(), session.run)
     scored = Scored(**vars(summary), judge_calls=session.requests, stopped=stopped if summary.pending else None)
     if interrupted:
         raise RunInterrupted(scored)

@@ -1,5 +1,6 @@
 """An override must not vanish when its item is scored again."""
 
+import shutil
 import zipfile
 
 import pytest
@@ -154,6 +155,15 @@ def test_an_erasure_does_not_settle_it(fraud):
     assert "Nobody can check it now." not in repr(contents("ledger.db"))
     assert failing(fraud, "second") == []
     assert Ledger(fraud.export("bundle.zip", run="second").file).verify().ok
+
+
+def test_a_backup_still_has_it_after_this_process_has_read_the_item_as_erased(fraud, tmp_path):
+    anew(fraud)
+    shutil.copy(tmp_path / "ledger.db", tmp_path / "backup.db")
+    fraud.drop_overrides("second", reason="It was a mistake.")
+    fraud.erase(subject="person-1", reason="On request.")
+    assert fraud.summary("second").overrides_left_behind == []
+    assert Ledger(tmp_path / "backup.db", home=tmp_path / "other").summary("second").overrides_left_behind == ["item-1"]
 
 
 def test_a_baseline_must_settle_its_overrides_too(fraud):

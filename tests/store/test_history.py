@@ -99,6 +99,19 @@ def test_on_postgresql_one_item_takes_under_40_queries_even_where_it_fills_a_blo
     assert max(counts) < 40
 
 
+def test_on_postgresql_a_process_reads_each_earlier_override_once(postgres):
+    with Proxy(postgres, postgres.new_database()) as proxy:
+        ledger = Ledger(proxy.url)
+        add_runs(ledger, range(400))
+        for number in range(0, 400, 40):  # Each is in another block.
+            ledger.override(f"trace-{number}", f"item-{number}", score=5, reason="wrong")
+        score(ledger, [80], [item("first")])
+        proxy.queries.clear()
+        assert score(ledger, [80], [item("second")]).overrides_left_behind == []
+        assert len(proxy.queries) < 40
+        assert score(ledger, [80], [item(40)]).overrides_left_behind == ["item-40"]
+
+
 def test_on_postgresql_listing_runs_is_linear_in_runs_and_overrides(postgres, tmp_path):
     with Proxy(postgres, postgres.new_database()) as proxy:
         ledger, queries = Ledger(proxy.url), []

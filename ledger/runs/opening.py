@@ -126,7 +126,9 @@ def with_stored_rubrics(log: ProvedLog | None, plan: Plan) -> dict[str, PlannedR
                 "An id and a version name one rubric for ever, so give the changed one a new version"
             )
         planned = rubrics.get(checksum)
-        if planned is None or planned.seq is not None or event.seq in log.erased_attachments:
+        if planned is None or planned.seq is not None:
+            continue
+        if event.data.inline and log.rubric(event.seq).text is None:  # It is erased. No other kind can be.
             continue
         # An inline rubric is erased with its last item, so it cannot stand for one that was given as a file.
         if planned.registered.inline or not event.data.inline:

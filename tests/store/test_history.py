@@ -112,6 +112,17 @@ def test_on_postgresql_a_process_reads_each_earlier_override_once(postgres):
         assert score(ledger, [80], [item(40)]).overrides_left_behind == ["item-40"]
 
 
+def test_on_postgresql_scoring_does_not_prove_each_earlier_erasure(postgres):
+    with Proxy(postgres, postgres.new_database()) as proxy:
+        ledger = Ledger(proxy.url)
+        add_runs(ledger, range(2))
+        ledger.erase(run="trace-1", reason="It has expired.", yes=True)
+        proxy.queries.clear()
+        score(ledger, [80], [item("new")])
+    assert any(b"item.erased" in query for query in proxy.queries)  # That list shows that the new item is not erased.
+    assert not any(b"attachment.erased" in query for query in proxy.queries)
+
+
 def test_on_postgresql_listing_runs_is_linear_in_runs_and_overrides(postgres, tmp_path):
     with Proxy(postgres, postgres.new_database()) as proxy:
         ledger, queries = Ledger(proxy.url), []

@@ -20,7 +20,7 @@ from pathlib import Path
 import pytest
 
 from tests.release.test_manual import FOLLOWED
-from tests.support.docs import all_blocks, shell
+from tests.support.docs import all_blocks, shell, text
 from tests.support.judge_server import JudgeServer
 from tests.support.samples import EXAMPLES
 
@@ -46,11 +46,8 @@ def shows(printed, excerpt):
     return re.search(".*".join(pieces), " ".join(printed.split())) is not None
 
 
-@pytest.mark.parametrize("page", FOLLOWED)
-def test_a_guides_commands_print_what_it_shows(page, monkeypatch):
-    shutil.copytree(EXAMPLES, "clone/examples")
-    monkeypatch.chdir(Path("clone").resolve())
-    blocks = all_blocks(page)
+def follow(page, blocks):
+    """Carry out these blocks of a page, and check that each `text` block shows what was printed."""
     script = "".join(f"{shell_step(info, content)}echo '{END_OF_BLOCK}'\n" for info, content in blocks)
     with JudgeServer() as server:
         outputs = shell(f"exec 2>&1\n{script}", OPENAI_BASE_URL=server.url(), COLUMNS="100").split(END_OF_BLOCK)
@@ -61,3 +58,18 @@ def test_a_guides_commands_print_what_it_shows(page, monkeypatch):
             printed = output
         elif info == "text":
             assert shows(printed, content), f"{page} shows:\n{content}\nbut the command printed:\n{printed}"
+
+
+@pytest.mark.parametrize("page", FOLLOWED)
+def test_a_guides_commands_print_what_it_shows(page, monkeypatch):
+    shutil.copytree(EXAMPLES, "clone/examples")
+    monkeypatch.chdir(Path("clone").resolve())
+    follow(page, all_blocks(page))
+
+
+def test_the_engines_worked_example_prints_what_it_shows():
+    page = "docs/engine.md"
+    example = text(page).partition("\n## A worked example\n")[2].partition("\n## ")[0]
+    blocks = [(info, content) for info, content in all_blocks(page) if content in example]
+    assert [info for info, _ in blocks].count("text") == 2
+    follow(page, blocks)

@@ -19,7 +19,16 @@ RUN = {
     "docs/approvals.md": {"quality/test_approvals.py": {"sh": 4, "text": 3}},
     "docs/checker.md": {"checker/test_checker.py": {"sh": 1}},
     "docs/commands.md": {"release/test_docs.py": {"sh": 4}},
-    "docs/engine.md": {"scoring/test_guide.py": {"text": 12, "yaml": 1, "console": 1}},
+    "docs/engine.md": {
+        "scoring/test_guide.py": {"text": 12, "yaml": 1, "console": 1},
+        "release/test_guides.py": {
+            'yaml title="rubric.yaml"': 1,
+            'json title="items.jsonl"': 1,
+            'json title="reply.json"': 1,
+            "sh": 2,
+            "text": 2,
+        },
+    },
     "docs/format.md": {"events/test_format_page.py": {"jsonl": 1, "text": 1}},
     "docs/governance.md": {"release/test_docs.py": {"sh": 10}},
     "docs/guides/audit-a-bundle.md": {"exports/test_guide.py": {"sh": 7, "text": 4}},

@@ -68,8 +68,8 @@ def not_repeated(forked: Fork) -> None:
         )
     if forked.lost_size is not None:
         note(
-            "Only what this home folder noted was repeated. Check `ledger hold list`, `ledger retention show` and, "
-            "if there is a roster, `ledger people list`."
+            "Only what this home folder noted was repeated. Check `ledger runs`, `ledger decisions`, "
+            "`ledger hold list`, `ledger retention show` and, if there is a roster, `ledger people list`."
         )
 
 

@@ -4,7 +4,6 @@ import os
 import socket
 import subprocess
 import threading
-import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -16,7 +15,9 @@ from tests.support.needs import missing, tool
 @contextmanager
 def listening(app):
     """Gives the port."""
-    server = uvicorn.Server(uvicorn.Config(app, log_level="error", ws="none", timeout_graceful_shutdown=1))
+    # Idle connections stay open, since `page.request` fails if one is closed just as it is used again.
+    config = uvicorn.Config(app, log_level="error", ws="none", timeout_graceful_shutdown=1, timeout_keep_alive=600)
+    server = uvicorn.Server(config)
     with socket.create_server(("127.0.0.1", 0)) as listener:
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
@@ -31,6 +32,30 @@ def follow(page, link):
     """Clicks a link, and waits until the next page is whole. A click alone waits only for its first bytes."""
     with page.expect_navigation():
         page.get_by_role("link", name=link).click()
+
+
+def submit(page, button):
+    """Presses a button, and waits until the next page is whole."""
+    with page.expect_navigation():
+        page.get_by_role("button", name=button).press("Enter")
+
+
+def press(page, key):
+    """Presses a key, and waits until the next page is whole."""
+    with page.expect_navigation():
+        page.keyboard.press(key)
+
+
+def verify(page, button, until):
+    """Starts a verification, and waits while the page reloads itself. To navigate meanwhile would race with that."""
+    page.get_by_role("button", name=button).click()
+    page.get_by_text(until).wait_for()
+
+
+def go_back(page):
+    """Goes back, and waits for the tasks that follow the load, in one of which Chromium restores a form."""
+    page.go_back()
+    page.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
 
 
 def serious_violations(page):
@@ -63,18 +88,20 @@ def tls_proxy(upstream, name, folder):
         [tool("openssl"), "req", *certificate, "-subj", f"/CN={name}"], cwd=folder, check=True, capture_output=True
     )
     temporary = "".join(f"{kind}_temp_path .;" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
+    command = [tool("nginx", "/usr/sbin"), "-p", folder, "-c", "nginx.conf", "-e", "stderr"]
     with socket.create_server(("127.0.0.1", 0)) as listener:
         port = listener.getsockname()[1]
-    Path(folder, "nginx.conf").write_text(f"""
-        daemon off; master_process off; pid nginx.pid; events {{}}
-        http {{ access_log off; {temporary} server {{
-            listen 127.0.0.1:{port} ssl; ssl_certificate cert.pem; ssl_certificate_key key.pem;
-            location / {{ proxy_pass {upstream}; proxy_set_header Host $http_host; }}
-        }} }}""")
-    with subprocess.Popen([tool("nginx", "/usr/sbin"), "-p", folder, "-c", "nginx.conf", "-e", "stderr"]) as proxy:
+        Path(folder, "nginx.conf").write_text(f"""
+            daemon off; master_process off; pid nginx.pid; events {{}}
+            http {{ access_log off; {temporary} server {{
+                listen 127.0.0.1:{port} ssl; ssl_certificate cert.pem; ssl_certificate_key key.pem;
+                location / {{ proxy_pass {upstream}; proxy_set_header Host $http_host; }}
+            }} }}""")
+        # nginx takes over the sockets that this variable names. So the port is never free, and is ready at once.
+        listener.setblocking(False)
+        proxy = subprocess.Popen(command, env={"NGINX": f"{listener.fileno()};"}, pass_fds=[listener.fileno()])
+    with proxy:
         try:
-            while proxy.poll() is None and not Path(folder, "nginx.pid").exists():  # It is written once nginx listens.
-                time.sleep(0.01)
             yield port
         finally:
             proxy.kill()

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 
 import pytest
@@ -9,6 +10,7 @@ import pytest
 from ledger.web.access import TOKEN_VARIABLE
 from tests.support.samples import item, reply, score
 from tests.support.shell import start
+from tests.web.browsing import follow, submit, verify
 from tests.web.viewing import TOKEN, story
 
 BEFORE = "👩‍👩‍👧 🎉 <img src=x onerror=alert(1)><script>alert(2)</script> **bold** 𝔘 "
@@ -35,16 +37,15 @@ def test_a_walk_from_the_run_list_to_a_highlighted_quote(server, page, ledger):
     page.on("dialog", lambda dialog: alerts.append(dialog.message))
     page.on("console", lambda message: alerts.append(message.text))  # Whatever the policy blocks is reported there.
     page.get_by_label("Token").fill(TOKEN)
-    page.get_by_role("button", name="Sign in").click()
-    page.wait_for_url("**/runs")
+    submit(page, "Sign in")
     home = page.url.removesuffix("runs")
 
-    page.get_by_role("link", name="walk", exact=True).click()
-    page.get_by_role("link", name="Scores", exact=True).click()
+    follow(page, re.compile("^walk$"))
+    follow(page, re.compile("^Scores$"))
     page.get_by_label("Verdict").select_option("failed")
-    page.get_by_role("button", name="Filter").click()
-    page.get_by_text("1 item matches").wait_for()
-    page.get_by_role("link", name="<u>odd</u> 🎉").click()
+    submit(page, "Filter")
+    assert "1 item matches" in page.get_by_role("status").inner_text()
+    follow(page, "<u>odd</u> 🎉")
 
     mark = page.locator("mark")
     assert mark.inner_text() == QUOTE
@@ -56,9 +57,8 @@ def test_a_walk_from_the_run_list_to_a_highlighted_quote(server, page, ledger):
     assert page.locator("details[open] pre").first.text_content() == ledger.explain("walk", "<u>odd</u> 🎉").user_prompt
 
     scored = page.url.removeprefix(home)
-    page.get_by_role("link", name="Verification").click()
-    page.get_by_role("button", name="Verify").click()
-    page.get_by_text("Verified.").wait_for()
+    follow(page, "Verification")
+    verify(page, "Verify", until="Verified.")
 
     page.set_viewport_size({"width": 375, "height": 700})
     first, second = (summary.seq for summary in ledger.runs()[:2])
@@ -69,6 +69,7 @@ def test_a_walk_from_the_run_list_to_a_highlighted_quote(server, page, ledger):
     assert not alerts
     assert all(each.startswith(url) and TOKEN not in each for each in requests)
 
+    page.close()  # A connection that it opened during the shutdown would hold that up.
     server.send_signal(signal.SIGINT)
     assert server.communicate() == ("", f"Its token is in {TOKEN_VARIABLE}\n")
     assert server.returncode == 0

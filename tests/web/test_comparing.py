@@ -6,7 +6,7 @@ import re
 
 from tests.quality.making import SCORES, anchors, live
 from tests.support.samples import item, reply, rubric, score
-from tests.web.browsing import serious_violations
+from tests.web.browsing import follow, go_back, serious_violations, submit
 from tests.web.viewing import finished, seqs, text_of, viewing
 
 
@@ -36,8 +36,7 @@ def test_charts_rank_and_slice_models_and_answers_stand_side_by_side(ledger, pag
     run = two_models(ledger)
     home = browse(ledger)
     page.goto(f"{home}/runs/{run}")
-    page.get_by_role("link", name="Charts").click()
-    page.wait_for_url("**/stats")
+    follow(page, "Charts")
     large, small = page.locator("#ranking tbody tr").all()
     assert (cells(large)[0], cells(large)[1][:4], cells(small)[-1]) == ("large", "75.5", "30 of 31 items")
     assert page.locator("#ranking thead text").all_text_contents() == ["60", "65", "70", "75", "80"]
@@ -116,11 +115,10 @@ def test_compare_starts_with_runs_that_share_items(ledger, page, browse):
     page.goto(f"{home}/diff?after={alike.seq}")
     assert page.locator("option:checked").all_inner_texts() == ["choose a run", "only the ids alike"]
     page.get_by_label("Before").select_option(label="unrelated")
-    page.get_by_role("button", name="Compare").click()
-    page.get_by_text("have nothing to compare").wait_for()
+    submit(page, "Compare")
+    assert "have nothing to compare" in page.inner_text("main")
     assert page.get_by_text("What changed").count() == 0
-    page.go_back()
-    page.wait_for_timeout(100)  # Chromium restores a form just after the page has loaded.
+    go_back(page)
     assert page.locator("option:checked").all_inner_texts() == ["choose a run", "only the ids alike"]
 
 

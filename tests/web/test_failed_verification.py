@@ -10,7 +10,7 @@ from ledger.store.home import new_key
 from tests.support.databases import drop_guards, sql
 from tests.support.samples import item, score
 from tests.support.shell import cli, start
-from tests.web.browsing import serious_violations
+from tests.web.browsing import follow, serious_violations, verify
 from tests.web.viewing import finished, seqs, text_of, viewing
 
 WARNING = "Do not rely on these scores"
@@ -26,7 +26,7 @@ class Interrupted(Ledger):
     def verify(self, **options):
         self.verifications += 1
         if self.verifications == 2:
-            self.go.wait(60)
+            self.go.wait(300)
             raise StorageError("the made-up database is down")
         return super().verify(**options)
 
@@ -52,15 +52,9 @@ def test_it_stays_while_another_runs_after_an_error_and_after_a_restart(ledger, 
         paths = ("/runs", f"/scores/{edited}", "/health", "/verification")
         return [WARNING in page.request.get(url + path).text() for path in paths]
 
-    def verify(button, until):
-        page.goto(f"{url}/verification")
-        page.get_by_role("button", name=button).click()
-        while until not in page.request.get(f"{url}/verification").text():
-            page.wait_for_timeout(20)
-        page.goto(f"{url}/verification")
-
-    verify("Verify", until="Read on")
-    verify("Verify again", until="It goes on if you leave")
+    page.goto(f"{url}/verification")
+    verify(page, "Verify", until="Read on")
+    verify(page, "Verify again", until="It goes on if you leave")
     while_running = pages_that_warn()
     interrupted.go.set()
     assert while_running == [True] * 4
@@ -74,12 +68,13 @@ def test_it_stays_while_another_runs_after_an_error_and_after_a_restart(ledger, 
     assert "Run ledger rebuild" in fault.inner_text()
     assert fault.get_by_role("link", name="round").get_attribute("href").endswith(f"/runs/{ledger.summary().seq}")
     assert not serious_violations(page)
-    fault.get_by_role("link", name="secret-name").click()
+    follow(page, "secret-name")
     assert page.url == f"{url}/scores/{edited}"
 
     ledger.rebuild()
     assert pages_that_warn() == [True] * 4
-    verify("Verify", until="Verified.")
+    page.goto(f"{url}/verification")
+    verify(page, "Verify", until="Verified.")
     assert pages_that_warn() == [False] * 4
 
 

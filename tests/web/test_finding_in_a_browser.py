@@ -5,7 +5,7 @@ import re
 import pytest
 
 from tests.support.samples import item, reply, rubric, score
-from tests.web.browsing import serious_violations
+from tests.web.browsing import go_back, press, serious_violations
 
 
 @pytest.fixture
@@ -58,8 +58,7 @@ def test_after_back_the_form_shows_what_is_applied(page, run):
     page.get_by_label("Score from").fill("30")
     page.get_by_role("button", name="Filter").click()
     page.wait_for_url("**verdict=failed**")
-    page.go_back()
-    page.wait_for_timeout(100)  # Chromium restores a form just after the page has loaded.
+    go_back(page)
     assert (page.get_by_label("Verdict").input_value(), page.get_by_label("Score from").input_value()) == ("", "10")
 
 
@@ -81,24 +80,20 @@ def test_a_page_ignores_parameters_that_it_does_not_know(page, run):
 
 
 def test_keys_search_and_step_through_a_sorted_list_and_back_to_the_same_place(page, run):
-    def press(key):
-        with page.expect_navigation():
-            page.keyboard.press(key)
-
     page.goto(f"{run}/scores?limit=2")
     page.keyboard.press("/")
     page.keyboard.type("MADE-UP")
-    press("Enter")
+    press(page, "Enter")
     page.get_by_role("table").get_by_role("link", name="Score").focus()
-    press("Enter")
+    press(page, "Enter")
     assert (shown(page), page.locator("mark").first.inner_text()) == (["item-4", "item-5"], "made-up")
     assert not serious_violations(page)
     page.get_by_role("link", name="item-4").focus()
-    press("Enter")
+    press(page, "Enter")
     for key in "jjjk":
-        press(key)
+        press(page, key)
     assert page.title().startswith("item-2")
     assert "3 of 6" in page.get_by_role("navigation", name="This list").inner_text()
-    press("u")
+    press(page, "u")
     assert shown(page) == ["item-2", "item-3"]
     assert page.locator(":target:focus").inner_text() == "item-2"

@@ -14,7 +14,7 @@ from tests.checker.browser import Checker
 from tests.support.roster import score_round
 from tests.support.samples import item, reply, score
 from tests.support.shell import cli, start
-from tests.web.browsing import follow, listening, serious_violations, tls_proxy, with_authenticator
+from tests.web.browsing import follow, listening, serious_violations, submit, tls_proxy, with_authenticator
 from tests.web.viewing import HOSTILE
 
 
@@ -27,6 +27,7 @@ class Office:
     def make_passkey(self, name):
         """Gives a browser of their own, and the command that its page shows."""
         context = self.stack.enter_context(self.browser.new_context(ignore_https_errors=True))
+        context.set_default_timeout(60_000)
         page = with_authenticator(context.new_page())
         page.goto(self.url)
         follow(page, "Make a passkey")
@@ -39,7 +40,7 @@ class Office:
         page, command = self.make_passkey(name)
         cli(*command[1:], role, "--actor", "ada")
         follow(page, "Sign in")
-        sign(page, "Sign in with a passkey")
+        submit(page, "Sign in with a passkey")
         return page
 
 
@@ -55,11 +56,6 @@ def office(ledger, admin, browser):
     with ExitStack() as stack:
         port = stack.enter_context(listening(viewer(ledger, Access.of(review=True))))
         yield Office(browser, stack, f"http://localhost:{port}")
-
-
-def sign(page, button):
-    with page.expect_navigation():
-        page.get_by_role("button", name=button).press("Enter")
 
 
 def refused(page, button):
@@ -90,7 +86,7 @@ def test_a_decision_by_two_passkeys_passes_verify_and_the_checker(location, ledg
     follow(rex, "item-0")
     assert is_accessible_on_a_phone(rex)
     fill_override(rex, 72.5, "Über <b>fair</b> 🎉")
-    sign(rex, "Sign the override")
+    submit(rex, "Sign the override")
     assert rex.get_by_role("button", name="confirm").count() == 0
     assert ledger.explain("round", "item-0").effective_final == 40
 
@@ -98,7 +94,7 @@ def test_a_decision_by_two_passkeys_passes_verify_and_the_checker(location, ledg
     assert "would give it 72.5: Über <b>fair</b> 🎉" in sam.inner_text("main")
     follow(sam, "item-0")
     assert "The item would then pass." in sam.inner_text(".decide")
-    sign(sam, "Sign and confirm it")
+    submit(sam, "Sign and confirm it")
     follow(sam, "Inbox")
     assert sam.locator("main table").count() == 0
     override = ledger.explain("round", "item-0").override
@@ -125,8 +121,9 @@ def test_of_two_reviewers_who_race_on_an_appeal_the_second_is_stopped(ledger, of
     sam.route("**/sign/commit", lambda route: held.append(route))
     with sam.expect_request("**/sign/commit"):
         sam.get_by_role("button", name="Sign the override").click()
-    sign(rex, "Sign the refusal")
-    sam.evaluate("0")
+    while not held:
+        sam.evaluate("0")  # Playwright runs a handler only during a call.
+    submit(rex, "Sign the refusal")
     held[0].continue_()
     assert "has just appealed or decided" in sam.locator("form [role=alert]:visible").inner_text()
     assert "has just appealed or decided" in refused(sam, "Sign the override")  # From the page as it was.
@@ -161,8 +158,9 @@ def test_a_button_pressed_at_once_on_a_slow_link_still_uses_the_passkey(office):
         route.continue_()
 
     page.route("**/review.js", delay, times=1)
-    page.get_by_role("link", name="Sign in").click()
-    sign(page, "Sign in with a passkey")
+    with page.expect_navigation(wait_until="commit"):
+        page.get_by_role("link", name="Sign in").click()
+    submit(page, "Sign in with a passkey")
     assert "There is nothing to rate yet." in page.inner_text("body")
 
 
@@ -199,7 +197,7 @@ def test_raters_rate_blind_and_their_ratings_calibrate_the_judge(ledger, office)
             seen = page.inner_text("main") + json.dumps([as_json["item"], as_json["queue"] | {"seq": 0}])
             assert not any(hidden in seen for hidden in ("secret", "37", "83", "41.5", "91.5"))
             page.get_by_label("Your score").fill(str(rating))
-            sign(page, "Sign the rating")
+            submit(page, "Sign the rating")
         assert "You have rated 2 of 2" in page.inner_text("main")
     follow(zoe, "Back to item 2")
     assert "You gave it" in zoe.inner_text("main")
@@ -227,7 +225,7 @@ def test_a_passkey_signs_in_and_decides_behind_a_tls_proxy(ledger, admin, browse
         assert [(each["secure"], each["httpOnly"]) for each in rex.context.cookies()] == [(True, True)]
         rex.goto(f"{home(rex)}/scores/{ledger.explain('round', 'item-0').seq}")
         fill_override(rex, 90)
-        sign(rex, "Sign the override")
+        submit(rex, "Sign the override")
         assert rex.goto(f"https://other.localhost:{port}/").status == 421
     assert ledger.people().people[1].passkey.startswith(f"passkey:{name}:")
     assert ledger.explain("round", "item-0").override.signed_by == ["rex"]

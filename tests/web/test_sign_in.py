@@ -14,7 +14,7 @@ from ledger.web.access import Access
 from ledger.web.app import viewer
 from tests.support.samples import score
 from tests.support.shell import start
-from tests.web.browsing import listening
+from tests.web.browsing import follow, listening, press, submit
 from tests.web.viewing import TOKEN
 
 
@@ -41,11 +41,12 @@ def status(url):
 
 @pytest.fixture
 def neighbour():
-    """A server on another port of loopback, which keeps the headers that it is sent."""
+    """A server on another port of loopback, which keeps the headers that it is sent for /runs."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
-            server.seen.append(str(self.headers))
+            if self.path == "/runs":  # The request for its icon may come at any time, and names its own page.
+                server.seen.append(str(self.headers))
             self.send_error(404)
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
@@ -78,18 +79,18 @@ def test_two_browsers_sign_in_and_another_port_learns_nothing(browser, neighbour
         first.on("request", lambda request: requests.append(request))
         first.goto(link)
         assert code not in first.url
-        first.get_by_role("link", name="private-name").click()
+        follow(first, "private-name")
         assert not any(code in request.headers.get("referer", "") for request in requests)
 
         assert second.goto(link).status == 401
         assert second.goto(first.url).status == 401
-        first.get_by_role("button", name="Sign in another browser").click()
+        submit(first, "Sign in another browser")
         second.goto(first.locator("pre").inner_text())
         second.get_by_role("link", name="private-name").wait_for()
 
         elsewhere = f"http://127.0.0.1:{neighbour.server_port}/runs"
-        first.evaluate("url => location.assign(url)", elsewhere)
-        first.wait_for_url(elsewhere)
+        first.get_by_role("link", name="scoreledger").evaluate("(link, url) => link.href = url", elsewhere)
+        follow(first, "scoreledger")
         assert neighbour.seen
         assert not re.search("(?i)cookie|referer", "".join(neighbour.seen))
 
@@ -99,8 +100,8 @@ def test_a_wrong_token_can_be_reloaded_and_signing_out_ends_the_session(ledger, 
     with listening(viewer(ledger, Access.of(token=TOKEN))) as port:
         page.goto(f"http://127.0.0.1:{port}/runs")
         page.get_by_label("Token").fill("a wrong one")
-        page.keyboard.press("Enter")
-        page.get_by_text("That is not the token.").wait_for()
+        press(page, "Enter")
+        assert page.get_by_role("alert").inner_text() == "That is not the token."
         assert page.reload().status == 401
         page.goto(page.url)
         assert page.get_by_role("alert").count() == 0

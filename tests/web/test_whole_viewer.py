@@ -1,6 +1,7 @@
 """The whole viewer: in a browser, on PostgreSQL, and while a live judge is at work."""
 
 import re
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -83,6 +84,7 @@ def test_a_live_judges_pages_during_its_run_and_after(location, ledger, monkeypa
         server.wait_for(3)
         while ledger.summary().scored < 1:
             assert not running.done()
+            time.sleep(0.02)
         run, items = ledger.summary().seq, seqs(ledger, "live")
         during = {path: text_of(response) for path, response in crawl(client).items() if response.is_success}
         assert "still open" in during[f"/runs/{run}"]

@@ -50,8 +50,7 @@ addEventListener("submit", async (event) => {
   event.preventDefault();
   if (form.ariaBusy === "true") return;
   form.ariaBusy = "true";
-  const problem = form.querySelector("[role=alert]");
-  problem.hidden = true;
+  form.querySelector("[role=alert]")?.setAttribute("hidden", ""); // It follows the button, and may not be parsed yet.
   try {
     const answer = await runCeremony(form, new URLSearchParams(new FormData(form, event.submitter)));
     if (answer.next) {
@@ -60,7 +59,7 @@ addEventListener("submit", async (event) => {
     }
     show(document.querySelector("#made"), answer.show);
   } catch (error) {
-    show(problem, sentenceFor(error));
+    show(form.querySelector("[role=alert]"), sentenceFor(error));
   }
   form.ariaBusy = "false";
 });

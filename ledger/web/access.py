@@ -69,7 +69,8 @@ class Access:
 
     def allows_host(self, header: str) -> bool:
         """Another site can point a name of its own at this machine, and then read it. It cannot do so with an IP."""
-        if (found := fullmatch(rf"(?:({_NAME})|\[([0-9a-f:.]+)\])(?::[0-9]{{1,5}})?", header.lower())) is None:
+        found = fullmatch(rf"(?:({_NAME})|\[([0-9a-f:.]+)\])(?::[0-9]{{1,5}})?", header.lower())
+        if found is None:
             return False
         name = found[1] or found[2]
         with suppress(ValueError):

@@ -1,7 +1,7 @@
 """Reads that are whole by nature, such as a verification. They run in the background, one at a time, when asked for.
 
 A result is kept with the checkpoint that it was read at, and is shown only while the log extends that checkpoint. One
-that may hold items' text also goes at the next erasure. Every visit checks that, and so does the idle worker.
+that may hold items' text also goes at the next erasure or fork. Every visit checks that, and so does the idle worker.
 """
 
 import logging
@@ -15,7 +15,9 @@ from typing import Any, Generic, Literal, TypeVar
 from pydantic import Field
 
 from ledger.api import Ledger
+from ledger.core.dossier import Run
 from ledger.core.events.governance import ErasureOpened, OverrideDropped, ScoreOverridden
+from ledger.core.events.identity import LedgerForked
 from ledger.core.events.people import DecisionConfirmed
 from ledger.core.log.checkpoint import Checkpoint
 from ledger.core.report import Verification
@@ -33,6 +35,23 @@ SMALL = 10_000
 KEPT = 8
 SWEEP_SECONDS = 5.0
 VERIFICATION = "verification"
+
+
+def extent(log: ProvedLog, run: Run) -> int:
+    """Return how many events a whole read of the run goes through. For an open run, that is all the rest of the log."""
+    if log.scope.kind == "subject":
+        return 0  # Nearly all of them are left out.
+    closed = log.closing(run)
+    return (closed.seq if closed else log.size) - run.seq
+
+
+def may_keep(log: ProvedLog, read_at: Checkpoint) -> bool:
+    """Tell whether what was read at a checkpoint may still be used: the log extends it, with no erasure or fork."""
+    if read_at.root == log.checkpoint.root:
+        return True
+    if log.tree.root_at(read_at.size) != read_at.root:
+        return False
+    return not any(log.find(ErasureOpened, LedgerForked, start=read_at.size))
 
 
 class JobProgress(Result):
@@ -85,13 +104,12 @@ class Job:
         return self.task.counts_overrides and _overrides_changed(log, self.checkpoint.size)
 
     def holds(self, log: ProvedLog | None) -> bool:
-        """`log` is None if the ledger cannot be opened."""
+        """Tell whether the result may still be shown. `log` is None if the ledger cannot be opened."""
         if log is None or self.checkpoint is None:
             return log is None and self.checkpoint is None
-        size, root = self.checkpoint.size, self.checkpoint.root
-        if log.tree.root_at(size) != root:
-            return False
-        return self.task.outlives_erasure or next(log.find(ErasureOpened, start=size), None) is None
+        if self.task.outlives_erasure:
+            return log.tree.root_at(self.checkpoint.size) == self.checkpoint.root
+        return may_keep(log, self.checkpoint)
 
 
 def _overrides_changed(log: ProvedLog, start: int) -> bool:
@@ -128,16 +146,17 @@ class Visit:
         return self.opened
 
     def read(self, task: Task[T]) -> tuple[JobProgress, T | None]:
+        """Do a small task at once. Of a large one, return what is kept, or start it if this request may."""
         if task.events <= SMALL:
             return JobProgress(state="done", size=self.log.size), task.work(self)
-        progress, result = self.kept(task.key)
+        progress, result = self._kept(task.key)
         if progress.state in ("waiting", "running"):  # It may end at any moment, and must not then start again.
             return progress, None
         if self.start and (progress.state != "done" or progress.stale or task.repeatable):
             return self.start(task), None
         return progress, result
 
-    def kept(self, key: Hashable) -> tuple[JobProgress, Any]:
+    def _kept(self, key: Hashable) -> tuple[JobProgress, Any]:
         job = self.jobs.get(key)
         if job is None:
             return JobProgress(state="unasked"), None

@@ -13,7 +13,6 @@ from starlette.responses import JSONResponse, Response
 
 from ledger.api.connector import Connector
 from ledger.core.dossier import Dossier
-from ledger.core.events.items import ItemSubmitted
 from ledger.core.events.people import Assertion
 from ledger.core.events.quality import ItemRated
 from ledger.core.log.passkey import Passkey, challenge_for
@@ -27,8 +26,9 @@ from ledger.reading.proved import ProvedLog
 from ledger.web import passkeys
 from ledger.web.responses import read_form
 from ledger.web.sessions import CHALLENGE_SECONDS, Expiring, Person
-from ledger.web.views.base import SeqInPath, Visiting, event_at
+from ledger.web.views.base import SeqInPath, Visiting
 from ledger.web.views.rating import Queues, hide_faults_from_raters
+from ledger.web.views.runs import item_at
 
 Form = Annotated[dict[str, str], Depends(read_form)]
 
@@ -67,7 +67,7 @@ def signing_routes(connector: Connector, queues: Queues) -> APIRouter:
 
     @router.post("/sign/decision/{item}")
     def draft_a_decision(request: Request, person: Signer, visit: Visiting, form: Form, item: SeqInPath) -> Response:
-        dossier = visit.log.dossier(event_at(visit.log, item, ItemSubmitted, "item").seq)
+        dossier = item_at(visit.log, item)
         return ask_to_sign(request, person, _decision(visit.log, dossier, person, form), f"/scores/{item}")
 
     @router.post("/sign/rating/{sample}/{number}")

@@ -1,7 +1,9 @@
 """Whole reads: only when asked for, once, with their reach, and gone after an erasure."""
 
+import gc
 import threading
 import time
+import weakref
 
 import pytest
 
@@ -128,6 +130,30 @@ def test_an_erasure_takes_kept_text_out_of_a_viewer_that_nobody_visits(ledger, p
         for _ in range(1000):
             time.sleep(0.02 * bool(kept))
         assert not kept
+
+
+def test_no_thread_keeps_a_result_that_an_erasure_has_dropped(ledger, path, diffs, monkeypatch):
+    monkeypatch.setattr(jobs, "SWEEP_SECONDS", 0.3)
+    with viewing(ledger) as client:
+        finished(client, path)
+        result = weakref.ref(diffs.pop())
+        time.sleep(0.4)  # Long enough for a sweep. If none comes, the test only checks less.
+        ledger.erase(subject="ann", reason="Asked for.", yes=True)
+        client.get("/calibrations")
+        deadline = time.monotonic() + 60
+        while result() is not None:
+            assert time.monotonic() < deadline
+            gc.collect()
+            time.sleep(0.02)
+
+
+def test_a_fork_drops_a_kept_diff_but_not_the_verification(ledger, path):
+    with viewing(ledger) as client:
+        assert finished(client, path)["diff"]
+        assert finished(client, "/verification")["verification"]["ok"]
+        ledger.fork(reason="Restored.")
+        assert client.get(f"/api{path}").json()["progress"]["state"] == "unasked"
+        assert client.get("/api/verification").json()["progress"]["stale"]
 
 
 def fail_a_verification(ledger, client):

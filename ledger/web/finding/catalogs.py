@@ -7,12 +7,11 @@ request checks that, and so does the idle thread.
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import partial
 from queue import Empty, SimpleQueue
 from typing import NamedTuple
 
 from ledger.core.dossier import Run
-from ledger.core.events.governance import ErasureOpened
-from ledger.core.events.identity import LedgerForked
 from ledger.core.log.checkpoint import Checkpoint
 from ledger.errors import LedgerError
 from ledger.reading.proved import ProvedLog
@@ -20,7 +19,7 @@ from ledger.reading.runs import run_named
 from ledger.web import jobs
 from ledger.web.finding.catalog import Catalog
 from ledger.web.finding.query import ItemQuery
-from ledger.web.jobs import Visit
+from ledger.web.jobs import Visit, extent, may_keep
 from ledger.web.problems import NotFoundError
 
 MOST_BYTES = 512 << 20
@@ -53,7 +52,7 @@ class Catalogs:
         with kept.lock:
             catalog = kept.catalog
             log = _reaching(log, catalog.checkpoint)
-            if not self._is_kept(kept) or not _holds(log, catalog.checkpoint):
+            if not self._is_kept(kept) or (catalog.checkpoint and not may_keep(log, catalog.checkpoint)):
                 self._drop(kept)
                 catalog = Catalog(run, MOST_BYTES)
             try:
@@ -98,7 +97,7 @@ class Catalogs:
         for kept in all_kept:
             checkpoint, holds = kept.catalog.checkpoint, False
             with suppress(LedgerError):  # The request reports it.
-                holds = _holds(_reaching(visit.log, checkpoint), checkpoint)
+                holds = checkpoint is None or may_keep(_reaching(visit.log, checkpoint), checkpoint)
             if not holds:
                 self._drop(kept)
 
@@ -118,9 +117,10 @@ class Catalogs:
                     return
                 del self._kept[next(iter(self._kept))]
 
-    def warm(self, run: Run) -> None:
+    def warm(self, log: ProvedLog, run: Run) -> None:
         """Have a run's catalog loaded in the background, if the run is too large to load within a request."""
-        self._to_warm.put(run.seq)
+        if extent(log, run) > jobs.SMALL:
+            self._to_warm.put(run.seq)
 
     @contextmanager
     def working(self) -> Iterator[None]:
@@ -134,30 +134,31 @@ class Catalogs:
             self._to_warm.put(None)
 
     def _work(self) -> None:
-        self._load(None)
+        self._in_a_visit(lambda visit: self.warm(visit.log, run_named(visit.log, None)))
         while True:
             try:
                 seq = self._to_warm.get(timeout=jobs.SWEEP_SECONDS)
             except Empty:
                 if self._kept:
-                    with suppress(Exception), self._visit() as visit:
-                        self._sweep(visit)
+                    self._in_a_visit(self._sweep)
                 continue
             if seq is None:
                 return
-            self._load(seq)
+            self._in_a_visit(partial(self._load, seq))
 
-    def _load(self, seq: int | None) -> None:
-        """Load all of a run's catalog, a page at a time and only between requests. None stands for the newest run."""
+    def _in_a_visit(self, step: Callable[[Visit], None]) -> None:
+        """Take one step in the background. The visit must not outlive it, since it refers to results that hold text."""
         with suppress(Exception), self._visit() as visit:  # The next request reports whatever is wrong.
-            run = run_named(visit.log, None) if seq is None else visit.log.run(seq)
-            closing = visit.log.closing(run)
-            is_loading = (closing.seq if closing else visit.log.size) - run.seq > jobs.SMALL
-            while is_loading and not self._is_stopping:
-                with self._changed:
-                    self._changed.wait_for(lambda: self._requests == 0)
-                with self.open(visit.log, run) as (log, catalog):
-                    is_loading = catalog.load_some(log)
+            step(visit)
+
+    def _load(self, seq: int, visit: Visit) -> None:
+        """Load all of a run's catalog, a page at a time and only between requests."""
+        run, is_loading = visit.log.run(seq), True
+        while is_loading and not self._is_stopping:
+            with self._changed:
+                self._changed.wait_for(lambda: self._requests == 0)
+            with self.open(visit.log, run) as (log, catalog):
+                is_loading = catalog.load_some(log)
 
 
 def _reaching(log: ProvedLog, checkpoint: Checkpoint | None) -> ProvedLog:
@@ -165,12 +166,3 @@ def _reaching(log: ProvedLog, checkpoint: Checkpoint | None) -> ProvedLog:
     if checkpoint and checkpoint.size > log.size:
         return ProvedLog(log.store, log.trust)
     return log
-
-
-def _holds(log: ProvedLog, checkpoint: Checkpoint | None) -> bool:
-    """Tell whether what was read at a checkpoint may still be used."""
-    if checkpoint is None or checkpoint.root == log.checkpoint.root:
-        return True
-    if log.tree.root_at(checkpoint.size) != checkpoint.root:
-        return False
-    return next(log.find(ErasureOpened, LedgerForked, start=checkpoint.size), None) is None

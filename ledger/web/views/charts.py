@@ -6,9 +6,9 @@ from fastapi import Query
 from pydantic import Field
 
 from ledger.quality.stats.breakdowns import Breakdowns, breakdowns
-from ledger.web.jobs import Task
+from ledger.web.jobs import Task, extent
 from ledger.web.views.base import Parameters, SeqInPath, Standing, Visiting, WholeView
-from ledger.web.views.runs import RunHeading, extent, run_at
+from ledger.web.views.runs import RunHeading, run_at
 
 
 class Slicing(Parameters):

@@ -12,9 +12,9 @@ from ledger.reading.diff import diff
 from ledger.reading.diff_model import Diff
 from ledger.reading.diff_pairs import RunMatcher
 from ledger.reading.proved import ProvedLog
-from ledger.web.jobs import JobProgress, Task
+from ledger.web.jobs import JobProgress, Task, extent
 from ledger.web.views.base import Limit, Parameters, Standing, Visiting, WholeView
-from ledger.web.views.runs import extent, listed_runs, run_at
+from ledger.web.views.runs import listed_runs, run_at
 
 _CHOICES = 50
 _UNPAIRED = 50

@@ -17,6 +17,7 @@ from ledger.reading.records import Record
 from ledger.reading.runs import all_runs, run_statistics
 from ledger.result import Result
 from ledger.web.finding.catalogs import Catalogs
+from ledger.web.jobs import may_keep
 from ledger.web.views.base import Finding, Parameters, Standing, View, Visiting
 
 _PAGE = 25
@@ -33,7 +34,7 @@ class OpenItems:
     def trails(self, log: ProvedLog) -> list[Trail]:
         with self._lock:
             known, start = set(), 0
-            if self._read_at and log.tree.root_at(self._read_at.size) == self._read_at.root:
+            if self._read_at and may_keep(log, self._read_at):
                 known, start = self._items, self._read_at.size
             candidates = known.union(log.items_with(*APPEAL_TYPES, runs=range(log.size), start=start))
             trails = log.trails(sorted(candidates)).values()

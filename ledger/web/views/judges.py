@@ -16,10 +16,10 @@ from ledger.reading.calibration import CalibrationStatus, calibrated_run, supers
 from ledger.reading.judge_models import AnsweringModels
 from ledger.reading.proved import ProvedLog
 from ledger.reading.runs import all_runs
-from ledger.web.jobs import Task
+from ledger.web.jobs import Task, extent
 from ledger.web.problems import NotFoundError
 from ledger.web.views.base import SCATTERED, SeqInPath, Standing, View, Visiting, WholeView, event_at, newest_first
-from ledger.web.views.runs import Paging, extent, listed_runs
+from ledger.web.views.runs import Paging, listed_runs
 
 
 class CalibrationOutcome(CalibrationStatus):

@@ -8,8 +8,9 @@ from typing import Annotated, Self
 from fastapi import Query
 from pydantic import Field
 
-from ledger.core.dossier import Run
+from ledger.core.dossier import Dossier, Run
 from ledger.core.events.base import Seq
+from ledger.core.events.items import ItemSubmitted
 from ledger.core.events.runs import RubricRegistered, RunOpened
 from ledger.core.statistics import OutcomeKey, Statistics
 from ledger.core.trail import APPEAL_TYPES
@@ -18,11 +19,11 @@ from ledger.quality.health.history import attrition
 from ledger.quality.health.model import Attrition
 from ledger.reading.judge_models import AnsweringModels
 from ledger.reading.proved import ProvedLog
-from ledger.reading.runs import run_statistics
+from ledger.reading.runs import require_outcome_if_closed, run_statistics
 from ledger.reading.summary import Counts, Summary, counts_by_model, summarize
 from ledger.result import Result
 from ledger.web.finding.facts import ReviewState, review_states
-from ledger.web.jobs import JobProgress, Task, Visit
+from ledger.web.jobs import JobProgress, Task, Visit, extent
 from ledger.web.problems import NotFoundError
 from ledger.web.views.base import (
     SCATTERED,
@@ -177,7 +178,7 @@ def run_list(visit: Visiting, paging: Annotated[Paging, Query()]) -> RunList:
 def run_detail(visit: Visiting, catalogs: Finding, run: SeqInPath) -> RunDetail:
     """One run's coverage, distribution, caps and deductions."""
     chosen = run_at(visit.log, run)
-    catalogs.warm(chosen)
+    catalogs.warm(visit.log, chosen)
     return RunDetail(ledger=Standing.of(visit), **vars(_entry(visit, chosen)))
 
 
@@ -204,9 +205,9 @@ def run_at(log: ProvedLog, seq: int) -> Run:
     return log.run(event_at(log, seq, RunOpened, "run").seq)
 
 
-def extent(log: ProvedLog, run: Run) -> int:
-    """How many events a whole read of the run goes through. For an open run, that is all the rest of the log."""
-    if log.scope.kind == "subject":
-        return 0  # Nearly all of them are left out.
-    closed = log.closing(run)
-    return (closed.seq if closed else log.size) - run.seq
+def item_at(log: ProvedLog, seq: int) -> Dossier:
+    """Return the item with this seq. Raises NotFoundError if there is none, or a bundle leaves its run out."""
+    run_at(log, event_at(log, seq, ItemSubmitted, "item").run or 0)
+    dossier = log.dossier(seq)
+    require_outcome_if_closed(log, dossier)
+    return dossier

@@ -5,12 +5,10 @@ from typing import Annotated
 from fastapi import Query
 from pydantic import Field
 
-from ledger.core.events.items import ItemSubmitted
 from ledger.reading.explanation import Explanation, explain
 from ledger.reading.other_runs import other_scores
-from ledger.reading.runs import require_outcome_if_closed
-from ledger.web.views.base import Finding, SeqInPath, Standing, View, Visiting, event_at
-from ledger.web.views.runs import RunHeading, run_at
+from ledger.web.views.base import Finding, SeqInPath, Standing, View, Visiting
+from ledger.web.views.runs import RunHeading, item_at
 from ledger.web.views.scores import Neighbours, Search, neighbours
 
 OTHER_RUNS = 20
@@ -27,13 +25,11 @@ def score_detail(
 ) -> ScoreDetail:
     """The path from the judge's reply to one item's score. It is shown only if the score can be computed again."""
     log = visit.log
-    run = run_at(log, event_at(log, item, ItemSubmitted, "item").run or 0)
-    dossier = log.dossier(item)
-    require_outcome_if_closed(log, dossier)
+    dossier = item_at(log, item)
     result = explain(log, dossier).model_copy(update={"other_runs": other_scores(log, dossier, latest=OTHER_RUNS)})
     return ScoreDetail(
         ledger=Standing.of(visit),
-        run=RunHeading.of(log, run),
+        run=RunHeading.of(log, dossier.run),
         score=result,
-        neighbours=neighbours(catalogs, log, run, item, search),
+        neighbours=neighbours(catalogs, log, dossier.run, item, search),
     )

@@ -86,7 +86,7 @@ def score_list(
         earlier, later = catalog.find(log, search, search.after)
         listed = list(catalog.proved(log, search, later[: search.limit]))
         models, rubrics = sorted(catalog.models), sorted(catalog.rubrics)[:_SAMPLED]
-    catalogs.warm(chosen)
+    catalogs.warm(log, chosen)
     rubrics += [dossier.rubric.seq for dossier in listed]
     named = _named(log, chosen, search.id) if search.id else None
     return ScoreList(

@@ -6,18 +6,17 @@ from typing import Annotated
 from fastapi import Query
 from pydantic import Field
 
-from ledger.core.dossier import Dossier, Run
+from ledger.core.dossier import Run
 from ledger.core.events.base import Count, Seq
-from ledger.core.events.items import ItemSubmitted
 from ledger.reading.clusters import prompt_key
 from ledger.reading.diff import diff_items
 from ledger.reading.diff_model import ItemDiff
 from ledger.reading.explanation import Explanation, explain
 from ledger.reading.proved import ProvedLog
-from ledger.reading.runs import RunItems, require_outcome_if_closed
-from ledger.web.jobs import JobProgress, Task
-from ledger.web.views.base import Parameters, SeqInPath, Standing, View, Visiting, WholeView, event_at
-from ledger.web.views.runs import RunHeading, extent, run_at
+from ledger.reading.runs import RunItems
+from ledger.web.jobs import JobProgress, Task, extent
+from ledger.web.views.base import Parameters, SeqInPath, Standing, View, Visiting, WholeView
+from ledger.web.views.runs import RunHeading, item_at
 
 
 class AnswerPaging(Parameters):
@@ -50,7 +49,7 @@ class ItemComparison(View):
 def answer_list(visit: Visiting, item: SeqInPath, paging: Annotated[AnswerPaging, Query()]) -> AnswerList:
     """An item, and the other answers to its prompt in its run, each with its score and reasons."""
     log = visit.log
-    dossier = _item_at(log, item)
+    dossier = item_at(log, item)
     run, progress, others = dossier.run, JobProgress(state="done"), None
     if dossier.item:
         # No index holds prompts. One read of the run serves all its items.
@@ -70,7 +69,7 @@ def answer_list(visit: Visiting, item: SeqInPath, paging: Annotated[AnswerPaging
         run=RunHeading.of(log, run),
         paging=paging,
         score=explain(log, dossier),
-        others=[explain(log, _item_at(log, seq)) for seq in page],
+        others=[explain(log, item_at(log, seq)) for seq in page],
         total=None if others is None else len(others),
     )
 
@@ -78,7 +77,7 @@ def answer_list(visit: Visiting, item: SeqInPath, paging: Annotated[AnswerPaging
 def item_comparison(visit: Visiting, pair: Annotated[ItemPair, Query()]) -> ItemComparison:
     """Two runs' reasons for one item, and what differs between them."""
     log = visit.log
-    before, after = _item_at(log, pair.before), _item_at(log, pair.after)
+    before, after = item_at(log, pair.before), item_at(log, pair.after)
     return ItemComparison(
         ledger=Standing.of(visit),
         before_run=RunHeading.of(log, before.run),
@@ -98,14 +97,6 @@ def shared_texts(scores: list[Explanation]) -> dict[str, str]:
         for name, text in first.texts.items()
         if name != "response" and all(other.texts.get(name) == text for other in others)
     }
-
-
-def _item_at(log: ProvedLog, seq: int) -> Dossier:
-    """Return the item with this seq. Raises NotFoundError if there is none, or a bundle leaves its run out."""
-    run_at(log, event_at(log, seq, ItemSubmitted, "item").run or 0)
-    dossier = log.dossier(seq)
-    require_outcome_if_closed(log, dossier)
-    return dossier
 
 
 def _items_by_prompt(log: ProvedLog, run: Run) -> dict[bytes, list[int]]:

@@ -124,11 +124,12 @@ def explain(log: ProvedLog, dossier: Dossier, overrides: EarlierOverrides | None
     criteria, caps = lines.criteria(), lines.caps()
     attempts = [attempt for judge in lines.judges for attempt in judge.attempts]
     members = member_lines(lines, record.panel) if record.panel else []
+    abandoned = trail.outcome is None and dossier.run.seq in log.abandonments
     if trail.score:
         because = why_this_score(dossier, trail.score, record, caps)
         if lines.reply and record.applied_cap in lines.reply.error_rules:
             because.append(f'The judge wrote: "{lines.reply.explanation}"')
-    elif trail.outcome is None and dossier.run.seq in log.abandonments:
+    elif abandoned:
         because = ["The run was abandoned before it finished this item, so the item will get no score in it."]
     else:
         because = why_no_score(record, dossier, attempts, criteria)
@@ -149,7 +150,7 @@ def explain(log: ProvedLog, dossier: Dossier, overrides: EarlierOverrides | None
         events.update({event.seq: event for event in (*cited, *judged.proposed)})
     return Explanation(
         **vars(record),
-        verdict=verdict_line(record, threshold),
+        verdict=verdict_line(record, threshold, abandoned=abandoned),
         because=because,
         pass_threshold=number(threshold),
         criterion_lines=criteria,

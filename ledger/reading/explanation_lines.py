@@ -267,10 +267,12 @@ def shown(value: Fraction | float) -> str:
     return write_exact(round_half_up(Fraction(str(value)), 3))
 
 
-def verdict_line(record: Record, threshold: Fraction) -> str:
+def verdict_line(record: Record, threshold: Fraction, *, abandoned: bool) -> str:
     """Say which outcome stands, and then what it took the place of and what may yet change it."""
-    if record.effective_final is None:
-        outcome = "No score yet: pending" if record.status == "pending" else "No score"
+    if record.status == "pending":
+        outcome = "No score: the run was abandoned" if abandoned else "No score yet: pending"
+    elif record.effective_final is None:
+        outcome = "No score"
     else:
         verdict = _passed(record.effective_passed)
         outcome = f"Score {record.effective_final} of 100, {verdict} (pass mark {shown(threshold)})"

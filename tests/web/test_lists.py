@@ -5,11 +5,13 @@ import html
 import json
 import re
 import time
+from fractions import Fraction
 from itertools import combinations
 
 import pytest
 
 from ledger import Ledger, named_judge
+from ledger.core.events.quality import ItemRated
 from ledger.web.finding.catalogs import Catalogs
 from ledger.web.finding.facts import ItemFacts
 from tests.support.databases import back_up
@@ -101,6 +103,70 @@ def test_each_column_sorts_both_ways_across_pages_with_no_value_last(location, l
         assert listed(client, run, field="size", value="12") == ["item-3"]
         last = list(pages(client, run, sort="score", limit=2))[-1]
         assert (last["start"], last["previous"]) == (4, seqs(ledger, "run")["item-10"])
+
+
+def notes(client, run, sort):
+    """The Notes column, from top to bottom."""
+    page = client.get(f"/runs/{run}/scores?sort={sort}").text
+    return [
+        " ".join(re.sub("<.*?>", "", cell).split()) for cell in re.findall(r'<td class="small">(.*?)</td>', page, re.S)
+    ]
+
+
+def test_notes_sort_into_groups_with_no_note_last(location, ledger):
+    correct, safe = rubric()["criteria"]
+    using = rubric(criteria=[correct, safe | {"critical": True}])
+    one, two = reply(90, quotes=["always"]), reply(90, quotes=["always", "parcel"])
+    replies = [90, 90, one, two, reply(90, 0), reply(90, rules=["invented"]), "not JSON", 90, 90, 90, 90]
+    items = [item(number, subject=f"person-{number}") for number in range(len(replies))]
+    items[7]["generation_error"] = "timeout"
+    score(ledger, replies, items, using=using, name="first")
+    run = ledger.rescore("first", using | {"version": "2", "pass_threshold": 50}, name="second").seq
+    ledger.contest("second", "item-8", reason="Too low.")
+    for subject in ("person-1", "person-8"):
+        ledger.erase(subject=subject, reason="Asked for.", yes=True)
+    ledger.override("second", "item-10", score=10, reason="Worse.")
+    expected = [
+        "overridden: the engine gave 90, passed",
+        "appeal closed by erasure; text erased",
+        "generation failed",
+        "no valid reply",
+        "capped by invented",
+        "critical failure: safe",
+        "4 deducted",
+        "2 deducted",
+        "text erased",
+    ]
+    with viewing(ledger) as client:
+        assert f'<a href="/runs/{run}/scores?sort=notes">Notes</a>' in client.get(f"/runs/{run}/scores").text
+        assert notes(client, run, "notes") == [*expected, "", ""]
+        assert notes(client, run, "-notes") == [*reversed(expected), "", ""]
+        ledger.override("first", "item-9", score=20, reason="Worse.")
+        assert listed(client, run, sort="notes", limit=2)[:2] == ["item-10", "item-9"]
+        assert notes(client, run, "notes")[1] == "override left behind: 20 in run first"
+        ledger.drop_overrides("second", reason="It does not apply.")
+        assert listed(client, run, sort="notes")[-2:] == ["item-0", "item-9"]
+
+
+def test_unfinished_items_dropped_quotes_and_split_panels_sort_by_their_notes(ledger):
+    items = [item(0), item(1)]
+    split = ledger.score(items, rubric(), panel([[90, 90], [90, 90], [90, 10]], items)).seq
+    dropped = score(ledger, [90, reply(71, quotes=["never said"])]).seq
+    open_run(ledger, count=2)
+    expected = {split: "panel split", dropped: "passed only because a quote was dropped"}
+    with viewing(ledger) as client:
+        for run, note in (expected | {ledger.summary("open").seq: "unfinished"}).items():
+            assert notes(client, run, "notes") == [note, ""]
+
+
+def test_a_rating_that_lacks_authority_sorts_as_a_note(ledger):
+    run = score_round(ledger).seq
+    start_roster()
+    rated = ItemRated(sample=ledger.rating_queue(n=3).seq, rating=Fraction(50))
+    with ledger.connector.writer() as writer, writer.commit() as commit:
+        commit.append(rated, run=run, item=seqs(ledger, "round")["item-2"])
+    with viewing(ledger) as client:
+        assert notes(client, run, "notes") == ["an unauthorised decision has no effect", "", ""]
 
 
 @pytest.mark.parametrize("most_bytes", [1 << 20, 0], ids=["kept", "too large to keep"])

@@ -9,7 +9,7 @@ from pypdf import PdfReader
 
 from tests.support.samples import item, recorded, reply, rubric, score
 from tests.support.shell import cli
-from tests.web.viewing import seqs
+from tests.web.viewing import open_run, seqs
 
 
 def words(text):
@@ -96,6 +96,19 @@ def test_an_erased_item_says_who_erased_it_and_that_its_appeal_is_closed(ledger,
         assert "only on its receipt" in said
         assert "Ann asked" not in said
     assert "appeal closed by erasure" in read(page, f"{url}/runs/{ledger.summary().seq}/scores")
+
+
+def test_an_unfinished_item_of_an_abandoned_run_is_not_said_to_be_pending(ledger, page, browse):
+    open_run(ledger, count=2, name="run-1")
+    assert ledger.explain("run-1", "item-1").verdict == "No score yet: pending."
+    ledger.abandon("run-1", reason="The judge is gone.")
+    url = browse(ledger)
+    for said in accounts(ledger, page, url, seqs(ledger, None)["item-1"], "item-1"):
+        assert "No score: the run was abandoned." in said
+        assert "No score yet" not in said
+    assert "item-1 – no score unfinished" in read(page, f"{url}/runs/{ledger.summary().seq}/scores")
+    assert words(cli("scores").out).endswith("unfinished")
+    assert cli("explain", "run-1", "item-1", "--json").json["status"] == "pending"
 
 
 def score_without_ids(ledger, rows, name):

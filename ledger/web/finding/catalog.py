@@ -14,11 +14,14 @@ from typing import NamedTuple
 
 from ledger.core.dossier import PAGE, Dossier, Run
 from ledger.core.events.people import DecisionConfirmed
+from ledger.core.events.quality import ItemRated
 from ledger.core.log.checkpoint import Checkpoint
 from ledger.core.trail import APPEAL_TYPES
 from ledger.errors import DamagedError
+from ledger.reading.overrides import EarlierOverrides
 from ledger.reading.proved import ProvedLog
 from ledger.reading.runs import require_outcome_if_closed, run_statistics
+from ledger.store.projections import search_key
 from ledger.web.finding.facts import ItemFacts
 from ledger.web.finding.loading import load_findings, load_text
 from ledger.web.finding.query import ItemQuery
@@ -52,6 +55,7 @@ class Catalog:
         self.rubrics: set[int] = set()
         self._items: dict[int, ItemFacts] = {}
         self._is_closed = False
+        self._left_behind: set[str | None] = set()
         self._without_findings: dict[int, None] = {}
         self._without_text: dict[int, None] = {}
         self._text_bytes = 0
@@ -76,7 +80,7 @@ class Catalog:
             if closing:
                 self._confirm_outcomes(log)
         own_run = range(self.run.seq, self.run.seq + 1)
-        self._settle(log, log.items_with(*APPEAL_TYPES, DecisionConfirmed, runs=own_run, start=start))
+        self._settle(log, log.items_with(*APPEAL_TYPES, DecisionConfirmed, ItemRated, runs=own_run, start=start))
         self.checkpoint = log.checkpoint
 
     def _add(self, log: ProvedLog, seqs: range) -> None:
@@ -150,6 +154,8 @@ class Catalog:
         """Return the items that a query admits. `after` marks a place in the order, even if that item is not one."""
         while self.load_some(log, findings=query.needs_findings, text=query.needs_text):
             pass
+        if query.sorts_by_notes:
+            self._mark_left_behind(log)
         order = self._order(query)
         if after is None:
             cut = 0
@@ -160,6 +166,15 @@ class Catalog:
         else:
             raise NotFoundError(f"this run has no item {after} to go on from")
         return Matches(self._admitted(log, query, order[:cut]), self._admitted(log, query, order[cut:]))
+
+    def _mark_left_behind(self, log: ProvedLog) -> None:
+        """Mark the items that the run's summary names as having left an override behind."""
+        labels = set(map(search_key, EarlierOverrides(log, self.run.seq).look_up(self.run, len(self._items))))
+        if labels != self._left_behind:
+            self._left_behind = labels
+            for item in self._items.values():
+                item.left_behind = (item.id or f"#{item.seq}") in labels
+            self._orders.clear()
 
     def _order(self, query: ItemQuery) -> list[ItemFacts]:
         key = query.sort, query.tag, query.field
@@ -190,6 +205,7 @@ class Catalog:
             if dossier.text is None and not dossier.trail.erased:
                 continue  # It was erased during this request.
             facts = ItemFacts.of(dossier, with_text=bool(query.phrase))
+            facts.left_behind = self._items[facts.seq].left_behind  # That came from proved events.
             is_admitted = dossier.run.seq == self.run.seq and any(query.admitted([facts]))
             if not is_admitted or sort_key(facts) != sort_key(self._items[facts.seq]):
                 raise DamagedError("projections", facts.seq, "the lookup tables misstate this item")

@@ -39,6 +39,10 @@ class Findings(NamedTuple):
     passed_on_dropped: bool = False
     tags: Mapping[str, float | None] = {}
     """Each tag of its rubric, with the score over that tag's criteria if there is one."""
+    deducted: float = 0
+    critical_failed: tuple[str, ...] = ()
+    withheld: str | None = None
+    """Why it has no score."""
 
 
 _NO_FINDINGS = Findings()
@@ -83,6 +87,11 @@ class ItemFacts:
     appealed: bool = False
     """Whether any appeal or decision is recorded, even one that has no effect."""
     review: tuple[ReviewState, ...] = ()
+    contested: bool = False
+    """Whether an appeal has no answer, even if an erasure has closed it."""
+    unauthorised: bool = False
+    left_behind: bool = False
+    """Whether it has left an earlier run's override behind. A catalog finds that out only to sort by notes."""
     findings: Findings = _NO_FINDINGS
     fields: Mapping[str, str] | None = None
     text: bytes | None = None
@@ -102,6 +111,9 @@ class ItemFacts:
             dropped=any(gate.data.verdict == "quote_not_found" for gate in trail.gates),
             passed_on_dropped=score is not None and score.passed_on_dropped,
             tags=scores_by_tag(dossier.rubric.terms, dict(score.criteria) if score else None),
+            deducted=float(score.deducted) if score else 0,
+            critical_failed=tuple(score.critical_failed) if score else (),
+            withheld=trail.withheld,
         )
         facts.fields = fields_of(dossier.text)
         if with_text:
@@ -111,6 +123,7 @@ class ItemFacts:
     def settle(self, trail: Trail) -> None:
         """Take in the appeals and decisions of the item's proved trail."""
         self.appealed, self.review = bool(trail.appeals), tuple(review_states(trail))
+        self.contested, self.unauthorised = trail.contested, bool(trail.unauthorised)
         self.final, self.passed = self.engine_final, self.engine_passed
         if trail.override:
             self.final, self.passed = float(trail.override.data.final), trail.override.data.passed

@@ -9,7 +9,7 @@ import orjson
 
 from ledger.core.dossier import Run
 from ledger.core.events.attachments import ItemText, ReplyText
-from ledger.core.events.items import GateDecided, ItemSubmitted, ReplyValidated, ScoreFinalized
+from ledger.core.events.items import GateDecided, ItemSubmitted, ReplyValidated, ScoreFinalized, ScoreWithheld
 from ledger.core.events.runs import RubricRegistered
 from ledger.errors import DamagedError
 from ledger.reading.proved import ProvedLog
@@ -31,11 +31,14 @@ def load_findings(log: ProvedLog, items: list[ItemFacts]) -> None:
     """Fill in the `findings` of a page of items."""
     terms = {seq: log.event(seq, RubricRegistered).data.terms for seq in {item.rubric for item in items}}
     scores: dict[int | None, dict[str, Any]] = {}
+    withheld: dict[int | None, str] = {}
     dropped = set()
     with _as_damage("chain", items[0].seq):
         for row in log.store.rows_of_items([item.seq for item in items], log.size):
             if row.type == ScoreFinalized.type:
                 scores[row.item] = orjson.loads(row.body)["data"]
+            elif row.type == ScoreWithheld.type:
+                withheld[row.item] = orjson.loads(row.body)["data"]["reason"]
             elif row.type == GateDecided.type and orjson.loads(row.body)["data"]["verdict"] == "quote_not_found":
                 dropped.add(row.item)
         for item in items:
@@ -47,6 +50,9 @@ def load_findings(log: ProvedLog, items: list[ItemFacts]) -> None:
                 dropped=item.seq in dropped,
                 passed_on_dropped=score.get("passed_on_dropped", False),
                 tags=scores_by_tag(terms[item.rubric], criteria),
+                deducted=float(read_exact(score["deducted"])) if score else 0,
+                critical_failed=tuple(score.get("critical_failed", ())),
+                withheld=withheld.get(item.seq),
             )
 
 

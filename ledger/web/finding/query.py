@@ -19,7 +19,7 @@ Condition = Callable[[ItemFacts], bool]
 _Score = Annotated[float, Field(ge=0, le=100)]
 _Sort = Literal[
     "item", "-item", "model", "-model", "score", "-score", "verdict", "-verdict",
-    "review", "-review", "tag", "-tag", "field", "-field",
+    "review", "-review", "notes", "-notes", "tag", "-tag", "field", "-field",
     "id", "-id", "final", "-final", "status", "-status",
 ]  # fmt: skip
 _VERDICTS = {"passed": True, "failed": False, "none": None}
@@ -59,8 +59,9 @@ class ItemQuery(BaseModel):
     sort: _Sort | None = Field(
         None,
         description="A column, with `-` before it for descending. `tag` is the score of the given tag, and `field` the "
-        "value of the given field. `id` is `item`. `final` and `status` are the engine's, as in a record. Items with "
-        "no value come last, and ties keep the order of the input.",
+        "value of the given field. `notes` groups items by their first note, from overrides to erasures. `id` is "
+        "`item`. `final` and `status` are the engine's, as in a record. Items with no value come last, and ties keep "
+        "the order of the input.",
     )
 
     @property
@@ -78,8 +79,13 @@ class ItemQuery(BaseModel):
         return search_form(self.q or "")
 
     @property
+    def sorts_by_notes(self) -> bool:
+        return self.sort in ("notes", "-notes")
+
+    @property
     def needs_findings(self) -> bool:
-        return any(each is not None for each in (self.split, self.dropped, self.passed_on_dropped, self.tag))
+        filters = (self.split, self.dropped, self.passed_on_dropped, self.tag)
+        return self.sorts_by_notes or any(each is not None for each in filters)
 
     @property
     def needs_text(self) -> bool:
@@ -147,6 +153,7 @@ class ItemQuery(BaseModel):
             "status": attrgetter("status"),
             "verdict": attrgetter("passed"),
             "review": lambda item: _URGENCY[item.review[0]] if item.review else None,
+            "notes": _first_note,
             "tag": lambda item: item.findings.tags.get(tag),
             "field": lambda item: _number_or_text((item.fields or {}).get(name)),
         }
@@ -166,6 +173,32 @@ class ItemQuery(BaseModel):
 def _equals(attribute: str, wanted: object) -> Condition:
     read = attrgetter(attribute)
     return lambda item: read(item) == wanted
+
+
+def _first_note(item: ItemFacts) -> tuple[int, object] | None:
+    """Return a key for the first of an item's notes: its kind, and then what it says. None if the item has no note.
+
+    The kinds are in the order in which the macro `remarks` shows them.
+    """
+    findings, is_erased = item.findings, item.id is None
+    notes = (
+        "overridden" in item.review,
+        item.left_behind,
+        item.unauthorised,
+        item.contested and is_erased,
+        item.status == "pending",
+        findings.withheld,
+        item.applied_cap,
+        findings.critical_failed,
+        -findings.deducted,  # The largest first.
+        findings.passed_on_dropped,
+        findings.split,
+        is_erased,
+    )
+    for kind, note in enumerate(notes):
+        if note:
+            return kind, note
+    return None
 
 
 def _natural(text: str | None) -> str | None:

@@ -35,7 +35,8 @@ def test_a_walk_from_the_run_list_to_a_highlighted_quote(server, page, ledger):
     page.goto(url)
     page.on("request", lambda request: requests.append(request.url))
     page.on("dialog", lambda dialog: alerts.append(dialog.message))
-    page.on("console", lambda message: alerts.append(message.text))  # Whatever the policy blocks is reported there.
+    # Whatever the policy blocks is reported there. So, at a time of its own, is Chromium's advice on password fields.
+    page.on("console", lambda message: message.type == "verbose" or alerts.append(message.text))
     page.get_by_label("Token").fill(TOKEN)
     submit(page, "Sign in")
     home = page.url.removesuffix("runs")

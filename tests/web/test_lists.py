@@ -5,18 +5,17 @@ import html
 import json
 import re
 import time
-from fractions import Fraction
 from itertools import combinations
 
 import pytest
 
 from ledger import Ledger, named_judge
-from ledger.core.events.quality import ItemRated
 from ledger.web.finding.catalogs import Catalogs
 from ledger.web.finding.facts import ItemFacts
 from tests.support.databases import back_up
 from tests.support.engine_2 import AGENT
-from tests.support.roster import acting, score_round, start_roster
+from tests.support.forger import Draft, Forger
+from tests.support.roster import acting, append_signed, score_round, start_roster
 from tests.support.samples import item, only_engine_1, panel, recorded, reply, rubric, score
 from tests.web.viewing import HOSTILE, first_run, open_run, seqs, text_of, viewing
 
@@ -162,9 +161,10 @@ def test_unfinished_items_dropped_quotes_and_split_panels_sort_by_their_notes(le
 def test_a_rating_that_lacks_authority_sorts_as_a_note(ledger):
     run = score_round(ledger).seq
     start_roster()
-    rated = ItemRated(sample=ledger.rating_queue(n=3).seq, rating=Fraction(50))
-    with ledger.connector.writer() as writer, writer.commit() as commit:
-        commit.append(rated, run=run, item=seqs(ledger, "round")["item-2"])
+    rating = {"sample": ledger.rating_queue(n=3).seq, "rating": "50"}
+    forger = Forger(ledger.location)
+    append_signed(forger, Draft("item.rated", rating, run, seqs(ledger, "round")["item-2"], actor="rex"))  # No rater.
+    forger.write()
     with viewing(ledger) as client:
         assert notes(client, run, "notes") == ["an unauthorised decision has no effect", "", ""]
 

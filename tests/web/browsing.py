@@ -4,6 +4,7 @@ import os
 import socket
 import subprocess
 import threading
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -89,17 +90,20 @@ def tls_proxy(upstream, name, folder):
     )
     temporary = "".join(f"{kind}_temp_path .;" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
     command = [tool("nginx", "/usr/sbin"), "-p", folder, "-c", "nginx.conf", "-e", "stderr"]
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        port = listener.getsockname()[1]
+    # Linux lets nginx share a port that is bound but not listening, and gives it to nobody who asks for a free one.
+    with socket.socket() as reserved:
+        reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        reserved.bind(("127.0.0.1", 0))
+        port = reserved.getsockname()[1]
         Path(folder, "nginx.conf").write_text(f"""
             daemon off; master_process off; pid nginx.pid; events {{}}
             http {{ access_log off; {temporary} server {{
                 listen 127.0.0.1:{port} ssl; ssl_certificate cert.pem; ssl_certificate_key key.pem;
                 location / {{ proxy_pass {upstream}; proxy_set_header Host $http_host; }}
             }} }}""")
-        # nginx takes over the sockets that this variable names. So the port is never free, and is ready at once.
-        listener.setblocking(False)
-        proxy = subprocess.Popen(command, env={"NGINX": f"{listener.fileno()};"}, pass_fds=[listener.fileno()])
+        proxy = subprocess.Popen(command)
+        while proxy.poll() is None and not Path(folder, "nginx.pid").exists():  # It is written once nginx listens.
+            time.sleep(0.01)
     with proxy:
         try:
             yield port

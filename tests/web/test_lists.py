@@ -154,7 +154,7 @@ def test_unfinished_items_dropped_quotes_and_split_panels_sort_by_their_notes(le
     open_run(ledger, count=2)
     expected = {split: "panel split", dropped: "passed only because a quote was dropped"}
     with viewing(ledger) as client:
-        for run, note in (expected | {ledger.summary("open").seq: "unfinished"}).items():
+        for run, note in (expected | {ledger.summary("open").seq: "pending"}).items():
             assert notes(client, run, "notes") == [note, ""]
 
 

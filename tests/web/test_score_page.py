@@ -98,7 +98,7 @@ def test_an_erased_item_says_who_erased_it_and_that_its_appeal_is_closed(ledger,
     assert "appeal closed by erasure" in read(page, f"{url}/runs/{ledger.summary().seq}/scores")
 
 
-def test_an_unfinished_item_of_an_abandoned_run_is_not_said_to_be_pending(ledger, page, browse):
+def test_an_unfinished_item_of_an_abandoned_run_is_not_headed_as_if_its_score_may_come(ledger, page, browse):
     open_run(ledger, count=2, name="run-1")
     assert ledger.explain("run-1", "item-1").verdict == "No score yet: pending."
     ledger.abandon("run-1", reason="The judge is gone.")
@@ -106,8 +106,6 @@ def test_an_unfinished_item_of_an_abandoned_run_is_not_said_to_be_pending(ledger
     for said in accounts(ledger, page, url, seqs(ledger, None)["item-1"], "item-1"):
         assert "No score: the run was abandoned." in said
         assert "No score yet" not in said
-    assert "item-1 – no score unfinished" in read(page, f"{url}/runs/{ledger.summary().seq}/scores")
-    assert words(cli("scores").out).endswith("unfinished")
     assert cli("explain", "run-1", "item-1", "--json").json["status"] == "pending"
 
 

@@ -203,7 +203,7 @@ def _record_remarks(record: Record) -> list[str]:
         "an UNAUTHORISED decision has no effect": record.unauthorised,
         "contested": record.contested and not record.erased,
         "appeal closed by erasure": record.contested and record.erased,
-        "unfinished": record.status == "pending",
+        "pending": record.status == "pending",
         f"no score: {(record.withheld or '').replace('_', ' ')}": record.withheld,
         "most members fail it": _most_members_fail(record),
         f"capped by {record.applied_cap}": record.applied_cap,

@@ -27,7 +27,8 @@ from ledger.reading.records import Record
 from ledger.runs.plan import PlannedRubric, needed_judges, plan_stream
 from ledger.runs.reports import Scored
 from ledger.runs.shared import open_shared_run
-from ledger.runs.stream import SharedStream, StreamSetup
+from ledger.runs.shared_stream import SharedStream
+from ledger.runs.stream_thread import StreamSetup
 from ledger_scoring.common.item import Item
 
 

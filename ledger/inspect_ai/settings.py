@@ -22,7 +22,8 @@ from ledger.reading.proved import ProvedLog
 from ledger.reading.records import Record
 from ledger.runs import execute
 from ledger.runs.plan import PlannedRubric, needed_judges
-from ledger.runs.stream import Stream, StreamSetup
+from ledger.runs.stream import Stream
+from ledger.runs.stream_thread import StreamSetup
 from ledger_scoring.common.item import encodable
 
 _LOGGED = "Inspect copies a scorer's arguments into its log"

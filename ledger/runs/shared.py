@@ -30,7 +30,7 @@ from ledger.runs.item_job import ItemJob
 from ledger.runs.opening import lineage_of, open_run, refuse_changed_libraries, register_rubrics
 from ledger.runs.plan import Plan, PlannedItem, PlannedRubric
 from ledger.runs.session import HARMLESS, OnProgress, Session, responses
-from ledger.store.advisory import AdvisoryClaims
+from ledger.store.advisory import AdvisoryLocks
 from ledger.store.home import HomeClaims
 from ledger.store.lookups import RUN_NAME
 from ledger.writer.commit import Commit
@@ -109,11 +109,11 @@ class SharedSession(Session):
         self._barrier = -run.seq
         """The number of the claim that bars new items. That of an item's claim is its seq."""
         database = writer.store.database
-        self._claims: HomeClaims | AdvisoryClaims
+        self._claims: HomeClaims | AdvisoryLocks
         if database.is_sqlite:
             self._claims = HomeClaims(writer.home, writer.store.location)
         else:
-            self._claims = AdvisoryClaims(database.address)
+            self._claims = AdvisoryLocks(database.address)
 
     def close(self) -> None:
         """End all its claims."""

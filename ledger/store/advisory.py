@@ -1,8 +1,9 @@
 """PostgreSQL advisory locks that last while other transactions come and go.
 
-They belong to a transaction that stays open on a connection of its own. Through a transaction pooler, a session's lock
-would be left on a server connection that goes to other clients. The transaction holds no snapshot and locks no table,
-so it keeps nothing from being vacuumed.
+They are a session's locks, since a transaction's cannot be released one by one. The session has a connection of its
+own, and keeps a transaction open for as long as it may hold a lock. So a pooler does not pass the session on to other
+clients, and PgBouncer closes it if this process dies. The transaction holds no snapshot and locks no table, so it keeps
+nothing from being vacuumed.
 """
 
 from collections.abc import Iterator
@@ -12,9 +13,12 @@ from ledger.errors import LedgerError, StorageError
 from ledger.store.address import Address
 from ledger.store.database import Database
 
+_KEY = "hashtextextended('scoreledger ' || current_schema(), number)"
 
-def _key(number: int) -> str:
-    return f"hashtextextended('scoreledger ' || current_schema(), {number:d})"
+
+def _call_for_each(function: str, numbers: set[int]) -> str:
+    """Return a query that calls a function on each lock, and lists the numbers for which it gives true."""
+    return f"SELECT number FROM unnest(ARRAY{sorted(numbers)}::bigint[]) AS number WHERE {function}({_KEY})"
 
 
 class AdvisoryLocks:
@@ -22,104 +26,74 @@ class AdvisoryLocks:
 
     def __init__(self, address: Address | None) -> None:
         self._address = address
-        self._numbers: list[int] = []
+        self._taken: set[int] = set()
+        """Those that were taken and not released."""
         self._held: set[int] = set()
-        """Those that were taken on the present connection."""
+        """Those of them that the present connection holds. The others went with an earlier one."""
         self._database: Database | None = None
 
     @contextmanager
     def hold(self, number: int, *, if_taken: LedgerError) -> Iterator[None]:
-        """Takes a lock, or raises `if_taken`. Nested locks share a connection, and end with the outermost."""
-        self._numbers.append(number)
+        """Take a lock for the block, or raise `if_taken`. The connection ends with the last lock."""
         try:
-            if not self._try_lock(number):
+            if not self.take(number):
                 raise if_taken
             yield
         finally:
-            self._numbers.remove(number)
-            if not self._numbers:
-                self._disconnect()
-
-    def renew(self) -> None:
-        """Takes the locks again if they went with their connection. If that cannot be done yet, the next call tries."""
-        if self._database and self._held.issuperset(self._numbers) and not self._database.may_have_ended:
-            return
-        for _ in range(2):  # The first try may only find that the connection is gone.
-            with suppress(StorageError):
-                for number in self._numbers:
-                    self._try_lock(number)
-                return
-            self._disconnect()
-
-    def _try_lock(self, number: int) -> bool:
-        query = f"SELECT pg_try_advisory_xact_lock({_key(number)})"
-        if self._database is None:
-            self._database = Database(self._address)
-            ((is_taken,),) = self._database.begin_long_transaction(query)[-1]
-        else:
-            is_taken = self._database.execute(query).scalar()
-        if is_taken:
-            self._held.add(number)
-        return bool(is_taken)
-
-    def _disconnect(self) -> None:
-        if self._database:
-            self._database.roll_back()
-            self._database.close()
-            self._database = None
-            self._held.clear()
-
-
-class AdvisoryClaims:
-    """Locks that can be released one by one, which a transaction's cannot.
-
-    They are the session's. The open transaction keeps a pooler from passing that session on while any is held.
-    """
-
-    def __init__(self, address: Address | None) -> None:
-        self._address = address
-        self._numbers: set[int] = set()
-        self._database: Database | None = None
+            if self._taken - {number}:
+                self.release(number)
+            else:
+                self.close()
 
     def take(self, number: int) -> bool:
         """Take a lock, or return False at once if someone else holds it."""
-        if number in self._numbers:
-            return True
-        if not self._call(f"pg_try_advisory_lock({_key(number)})"):
-            return False
-        self._numbers.add(number)
-        return True
+        if number not in self._taken:
+            self._try_locks(self._taken | {number})
+            self._taken |= self._held
+        return number in self._taken
 
     def release(self, number: int) -> None:
-        """Release a lock, if it is held."""
-        if number in self._numbers:
-            self._numbers.remove(number)
-            with suppress(StorageError):  # It went with the connection.
-                self._call(f"pg_advisory_unlock({_key(number)})")
+        """Release a lock, if it was taken."""
+        self._taken.discard(number)
+        if self._database and number in self._held:
+            self._held.remove(number)
+            try:
+                self._database.execute(_call_for_each("pg_advisory_unlock", {number}))
+            except StorageError:
+                self._disconnect()
+                self.renew()
 
     def renew(self) -> None:
         """Take the locks again if they went with their connection. If that cannot be done yet, the next call tries."""
-        if self._numbers:
+        if not self._taken:
+            return
+        if self._database is None or self._held != self._taken or self._database.may_have_ended:
             with suppress(StorageError):
-                self._call("true")
+                self._try_locks(self._taken)
 
     def close(self) -> None:
         """Release every lock, and disconnect."""
-        if self._database:
-            with suppress(StorageError):
-                self._database.execute("SELECT pg_advisory_unlock_all()")
-                self._database.roll_back()
-            self._database.close()
-            self._database = None
+        self._taken.clear()
+        self._disconnect()
 
-    def _call(self, function: str) -> bool:
-        """Evaluate an SQL function, on a new connection if there is none or it turns out to be lost."""
+    def _try_locks(self, numbers: set[int]) -> None:
+        """Try for those of these locks that are not held, on a new connection if there is none or it is lost."""
         if self._database:
             with suppress(StorageError):
-                return bool(self._database.execute(f"SELECT {function}").scalar())
-            self.close()
+                query = _call_for_each("pg_try_advisory_lock", numbers - self._held)
+                self._held.update(self._database.execute(query).scalars())
+                return
+            self._disconnect()
         self._database = Database(self._address)
-        self._database.begin_long_transaction()
-        for number in self._numbers:
-            self._database.execute(f"SELECT pg_try_advisory_lock({_key(number)})")
-        return bool(self._database.execute(f"SELECT {function}").scalar())
+        try:
+            *_, rows = self._database.begin_long_transaction(_call_for_each("pg_try_advisory_lock", numbers))
+        except StorageError:
+            self._disconnect()
+            raise
+        self._held = {number for (number,) in rows}
+
+    def _disconnect(self) -> None:
+        if self._database:
+            self._database.end_long_transaction("SELECT pg_advisory_unlock_all()")
+            self._database = None
+            self._held.clear()

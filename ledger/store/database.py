@@ -1,4 +1,4 @@
-"""One connection to a ledger's database, with the settings that durability and a single chain depend on.
+"""One connection to a ledger's database: its reads, its writes, and the transaction that holds the write lock.
 
 Each read is one short statement, so a reader never holds a writer up for long. On PostgreSQL:
 
@@ -9,25 +9,20 @@ Each read is one short statement, so a reader never holds a writer up for long. 
   setting, prepared statement or lock.
 """
 
-import logging
-import os
 import selectors
-import socket
 import sqlite3
-import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from functools import cache, partial
-from pathlib import Path
+from functools import partial
 from typing import Any, Self, TypeVar
 
-from sqlalchemy import Connection, CursorResult, Engine, Executable, NullPool, TableClause, create_engine
-from sqlalchemy.exc import ArgumentError, DBAPIError
+from sqlalchemy import Connection, CursorResult, Executable, TableClause
+from sqlalchemy.exc import DBAPIError
 
-from ledger import extras
 from ledger.errors import DamagedError, InputError, LedgerError, StorageError
-from ledger.store.address import UNREADABLE, Address
+from ledger.store.address import Address
+from ledger.store.connecting import SERVER_KEEPALIVES, SQLITE_SETTINGS, WRITER_SETTINGS, engine_for, postgresql_settings
 from ledger.store.waiting import LONGEST_WAIT_SECONDS, QUIET_SECONDS, Wait, file_lock_holders
 
 T = TypeVar("T")
@@ -36,39 +31,8 @@ MOST_TRIES = 5
 """For one read or commit. Whatever loses this many connections in a row is probably the cause of it."""
 _READER_RECONNECT_SECONDS = 15
 _RECONNECT_PAUSE_SECONDS = 0.5
-_OWNER_ONLY = 0o600
 _FEW_ROWS = 64
 """COPY is quicker for more rows, though it takes a round trip of its own."""
-_OPENING_SQLITE = threading.Lock()
-_SQLITE_SETTINGS = (
-    # The rollback journal, not WAL: a ledger stays one file, opens on read-only media, and avoids the commits that
-    # SQLite before 3.51.3 can lose when writers race with a WAL checkpoint.
-    "PRAGMA synchronous = EXTRA",  # A pin must never be ahead of what survives a power cut.
-    "PRAGMA secure_delete = ON",
-    "PRAGMA trusted_schema = OFF",
-)
-_POSTGRESQL_SETTINGS = {
-    "search_path": "quote_ident(current_schema())",  # A table that our schema lacks must not be found in the next one.
-    "extra_float_digits": "'3'",
-    # Every query here is written for one index. Without statistics, which always lag behind a growing ledger, the
-    # planner would read the whole table for each page of items instead.
-    **dict.fromkeys(("enable_seqscan", "enable_bitmapscan", "enable_hashjoin", "enable_mergejoin", "jit"), "'off'"),
-}
-# With these, each end notices within a minute that the other has vanished. A URL may set the client's otherwise.
-_CLIENT_KEEPALIVES = {
-    "keepalives_idle": 30,
-    "keepalives_interval": 10,
-    "keepalives_count": 3,
-    "tcp_user_timeout": 60000,
-}
-_SERVER_KEEPALIVES = """
-    SET LOCAL tcp_keepalives_idle = 30; SET LOCAL tcp_keepalives_interval = 10; SET LOCAL tcp_keepalives_count = 3;
-    SET LOCAL tcp_user_timeout = 60000"""
-# The server ends the transaction of a writer that freezes, so that the others can go on.
-_WRITER_SETTINGS = f"""{_SERVER_KEEPALIVES};
-    SELECT set_config('idle_in_transaction_session_timeout', '1min', true)
-        WHERE current_setting('idle_in_transaction_session_timeout')::interval NOT BETWEEN '1ms' AND '1min';
-    SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'"""
 _LOCK_HOLDERS = """
     SELECT DISTINCT pid, usename, application_name FROM pg_stat_activity JOIN pg_locks USING (pid)
     WHERE datname = current_database() AND relation = to_regclass('head') AND granted AND backend_xid IS NOT NULL"""
@@ -89,53 +53,6 @@ class _LockTimeoutError(StorageError):
     """PostgreSQL stopped waiting for a lock."""
 
 
-def _create_private_file(path: Path) -> None:
-    """Makes an empty file that only its owner can read. SQLite gives a journal the mode of its database."""
-    with suppress(OSError):  # It exists, or else SQLite will say that it cannot be opened.
-        path.touch(_OWNER_ONLY, exist_ok=False)
-    with suppress(OSError):  # An empty file that was there before, as for a container's mount, is no ledger yet.
-        if path.is_file() and path.stat().st_size == 0:
-            path.chmod(_OWNER_ONLY)
-
-
-def _open_sqlite(path: Path | None, create: bool) -> sqlite3.Connection:
-    # Even a reader asks for write access, which it needs to roll back a killed writer's journal. Where the file is
-    # read-only, SQLite settles for reading. An empty name makes a private file that vanishes when it is closed.
-    uri = f"{path.as_uri()}?mode=rw" if path else ""
-    # Closing any descriptor of a file drops the process's locks on it, so no thread may open a file that is being made.
-    with _OPENING_SQLITE:
-        if path and create:
-            _create_private_file(path)
-        # A short wait inside SQLite, retried in Python, keeps Ctrl-C working while another writer holds the lock.
-        return sqlite3.connect(uri, uri=True, timeout=1, isolation_level=None, check_same_thread=False)
-
-
-@cache
-def _engine(address: Address | None, create: bool) -> Engine:
-    settings: dict[str, Any] = {"poolclass": NullPool, "isolation_level": "AUTOCOMMIT", "hide_parameters": True}
-    if address and address.url:
-        extras.require("postgres", "psycopg")
-        # With no handler, Python prints the driver's own warning of a lost connection, beside our error.
-        logging.getLogger("psycopg").addHandler(logging.NullHandler())
-        options = {
-            **{name: value for name, value in _CLIENT_KEEPALIVES.items() if name not in address.url.query},
-            "client_encoding": "utf8",
-            "fallback_application_name": f"scoreledger, process {os.getpid()} on {socket.gethostname()}",
-        }
-        try:
-            return create_engine(address.url, connect_args=options, **settings)
-        except ArgumentError:
-            raise InputError(UNREADABLE) from None
-    path = address.path if address else None
-    return create_engine("sqlite://", creator=partial(_open_sqlite, path, create), **settings)
-
-
-def _set_postgresql_settings(*, local: bool) -> str:
-    """Returns the statement that sets them: for the transaction if `local`, and otherwise for the session."""
-    calls = (f"set_config('{name}', {value}, {local})" for name, value in _POSTGRESQL_SETTINGS.items())
-    return f"SELECT {', '.join(calls)}"
-
-
 def _target(table: TableClause) -> str:
     return f"{table.name} ({', '.join(table.c.keys())})"
 
@@ -146,12 +63,14 @@ class Database:
         self.address = address
         self.place = address.location if address else "a temporary file"
         self.is_sqlite = address is None or address.url is None
-        self._engine = _engine(address, create)
+        self._engine = engine_for(address, create)
         self._is_pooled = False
+        """Whether a pooler, such as PgBouncer, stands before the server."""
         self._reconnect_seconds = _READER_RECONNECT_SECONDS
         self._locked_on: Connection | None = None
         """Within `locked`, the connection that took the lock."""
         self._at_commit: list[str] = []
+        """The statements that PostgreSQL will be sent together with the COMMIT."""
         self._connect()
 
     def _connect(self) -> None:
@@ -166,14 +85,15 @@ class Database:
             raise
 
     def _configure(self) -> None:
+        """Apply the settings to a new connection. Behind a pooler, each transaction applies them instead."""
         if self.is_sqlite:
-            for setting in _SQLITE_SETTINGS:
+            for setting in SQLITE_SETTINGS:
                 self._send(setting)
             return
         # A pooler greets its client with a process id of its own making, since no one server process is the client's.
         is_direct = f"pg_backend_pid() = {self._driver.info.backend_pid:d} AND current_schema() IS NOT NULL"
         ((schema,),), were_set = self._send_together(
-            "SELECT current_schema()", f"{_set_postgresql_settings(local=False)} WHERE {is_direct}"
+            "SELECT current_schema()", f"{postgresql_settings(local=False)} WHERE {is_direct}"
         )
         if schema is None:
             raise InputError.at(self.place, "no schema on the search_path exists and may be used by this role")
@@ -379,10 +299,20 @@ class Database:
         """Begins a PostgreSQL transaction that may stay idle while this process lives. The queries' rows come last."""
         self._driver.prepare_threshold = None  # A prepared statement would keep its snapshot while we are idle.
         stay_idle = "SET LOCAL idle_in_transaction_session_timeout = 0"
-        return self._begin_postgresql(_SERVER_KEEPALIVES, stay_idle, *queries)
+        return self._begin_postgresql(SERVER_KEEPALIVES, stay_idle, *queries)
+
+    def end_long_transaction(self, *statements: str) -> None:
+        """Runs the statements, rolls back, and disconnects.
+
+        If a statement fails, the connection is dropped in mid-transaction, so a pooler does not pass its session on.
+        """
+        with suppress(LedgerError):
+            self._send_together(*statements, "ROLLBACK")
+        self.connection.invalidate()  # A plain close would roll back first.
+        self.close()
 
     def _begin_postgresql(self, *statements: str) -> list[list[Any]]:
-        settings = [_set_postgresql_settings(local=True)] if self._is_pooled else []
+        settings = [postgresql_settings(local=True)] if self._is_pooled else []
         # Under a stricter level, the snapshot would predate the lock and hide the previous writer's events.
         return self._send_together("BEGIN ISOLATION LEVEL READ COMMITTED", *settings, *statements)
 
@@ -399,7 +329,7 @@ class Database:
         """Begins a transaction, takes the lock and runs the queries. Raises _LockTimeoutError if it must wait long."""
         wait_briefly = f"SET LOCAL lock_timeout = '{QUIET_SECONDS}s'"
         statements = (wait_briefly, lock, f"SET LOCAL lock_timeout = '{LONGEST_WAIT_SECONDS}s'", *queries)
-        answers = self._begin_postgresql(_WRITER_SETTINGS, *statements)
+        answers = self._begin_postgresql(WRITER_SETTINGS, *statements)
         locked, *results = answers[-1 - len(queries) :]  # Those before the lock's are of settings.
         while not locked:  # Someone has deleted the row that is locked.
             self._send_together(wait_briefly, "INSERT INTO head VALUES (1) ON CONFLICT DO NOTHING")
@@ -427,6 +357,7 @@ class Database:
             raise self._translated(error) from None
 
     def _translated(self, error: Exception) -> LedgerError:
+        """Return our error for one of a driver's. Its message holds no password."""
         cause = error.orig if isinstance(error, DBAPIError) else error
         place, said = self.place, str(cause).partition("\n")[0]
         if self.address and self.address.url and self.address.url.password:

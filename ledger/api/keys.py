@@ -10,7 +10,6 @@ from pydantic import Field
 
 from ledger.api.connector import Verbs, verifier_key
 from ledger.core.events.identity import KeyRotated
-from ledger.core.index import INTERVAL
 from ledger.core.log.note import VerifierKey
 from ledger.errors import InputError, RefusedError
 from ledger.reading.proved import ProvedLog
@@ -37,6 +36,7 @@ class Keys(Verbs):
     def init(self) -> KeyStatus:
         """Makes the ledger, and a key if the home has none. Of an existing ledger, it upgrades the tables."""
         from ledger.store.schema import needs_upgrade, upgrade_tables
+        from ledger.writer.commit import is_index_due
 
         if not self.connector.exists():
             self.connector.create()
@@ -45,7 +45,7 @@ class Keys(Verbs):
             if needs_upgrade(database):
                 with database.locked():
                     upgrade_tables(database)
-            if log.size - log.index.digests.committed_to > INTERVAL:  # Or every reader would go on reading all that.
+            if is_index_due(log.index.digests, log.size):  # Or every reader would scan all the events since the last.
                 with writer.commit() as commit:
                     commit.commit_the_index_if_due()
             return KeyStatus.of(writer.read())

@@ -58,6 +58,11 @@ def pages_to_commit(values: Iterable[T], characters_of: Callable[[T], int]) -> I
     return paged(values, ITEMS, characters_of)
 
 
+def is_index_due(index: IndexDigests, size: int) -> bool:
+    """Tell whether a log of this size, with these digests, needs another `index.committed` event."""
+    return size - index.committed_to >= INTERVAL
+
+
 def _blinds() -> Iterator[str]:
     while True:  # Drawn many at a time, since each draw is a system call.
         yield from secrets.token_bytes(16 * 64).hex(" ", 16).split()
@@ -262,7 +267,7 @@ class Commit:
         """Append an `index.committed` event if the last one lies far back."""
         # A rotation's checkpoint and an export's must each end with that event.
         must_stay_last = self._appended and self._appended[-1].event.type in (KeyRotated.type, ExportCreated.type)
-        if self.next_seq - self.end.index.committed_to >= INTERVAL and not must_stay_last:
+        if is_index_due(self.end.index, self.next_seq) and not must_stay_last:
             self.append(self.end.index.as_event())
 
     def erase(self, seqs: Sequence[int]) -> None:

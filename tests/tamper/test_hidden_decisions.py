@@ -11,7 +11,7 @@ from ledger.core.events.codec import EVENT_TYPES
 from ledger.core.index import INDEXED_TYPES, INTERVAL
 from tests.quality.making import anchors, live
 from tests.support.databases import drop_guards, sql
-from tests.support.forger import Forger
+from tests.support.forger import Draft, Forger
 from tests.support.passkey import SoftPasskey
 from tests.support.samples import item, rubric, score
 from tests.support.shell import cli
@@ -157,6 +157,15 @@ def test_digests_in_which_the_keys_holder_left_a_decision_out_fail_verification(
     for since in ((), ("--since", "early.txt")):
         faults = cli("verify", *since, "--json", expect=4).json["faults"]
         assert [(fault["check"], fault["seq"]) for fault in faults] == [("sequence", false.seq)]
+
+
+@pytest.mark.parametrize(("size", "added"), [(INTERVAL - 1, 0), (INTERVAL, 1)])
+def test_init_adds_the_digests_exactly_when_a_commit_would(ledger, size, added):
+    ledger.init()
+    forger = Forger("ledger.db")
+    forger.insert(*(Draft("something.new", {}) for _ in range(size - 1)))
+    forger.write()
+    assert ledger.init().size == size + added
 
 
 def test_init_gives_an_older_ledger_its_digests_and_a_writer_keeps_them_near_the_end(ledger):

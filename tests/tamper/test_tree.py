@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from ledger.core.events.codec import Row
-from ledger.core.log.merkle import BLOCK, BLOCK_LEVEL, Frontier, leaf_hash
+from ledger.core.log.merkle import BLOCK, BLOCK_LEVEL, Frontier, leaf_hash, root_of
 from ledger.errors import DamagedError
 from ledger.store.tree import StoredTree
 from tests.support.forger import Draft, read_tables
@@ -67,3 +67,66 @@ def test_a_block_that_is_read_twice_is_still_proved_once_the_caches_are_full():
     for block in (*range(512), 1, 512, 513):
         assert list(tree.rows(block * BLOCK, (block + 1) * BLOCK)) == rows[block * BLOCK : (block + 1) * BLOCK]
     assert tree.prove(rows[BLOCK]) == rows[BLOCK]
+
+
+class MadeUpLog:
+    """Rows and nodes in memory, which a test may change after a checkpoint is taken."""
+
+    def __init__(self, size):
+        self.stored = [Row(seq, "something.new", None, None, b"%d" % seq) for seq in range(size)]
+        self.nodes, self.roots, self.reads = {}, {}, 0
+        frontier = Frontier()
+        for row in self.stored:
+            for node in frontier.append(leaf_hash(row.body), lowest=BLOCK_LEVEL):
+                self.nodes[node.level, node.position] = node.hash
+            self.roots[frontier.size] = frontier.root
+
+    def rows(self, start, stop):
+        self.reads += 1
+        return self.stored[start:stop]
+
+    def tree(self, size, earlier=None):
+        """With `earlier`, the rows since then are given as the writer's own."""
+        written = self.stored[earlier.size : size] if earlier else ()
+        checkpoint = SimpleNamespace(size=size, root=self.roots[size])
+        return StoredTree(self, lambda places: self.nodes, checkpoint, earlier, written)
+
+    def change(self, seq):
+        self.stored[seq] = self.stored[seq]._replace(body=b"changed")
+
+
+FILLING = pytest.mark.parametrize(("before", "after"), [(250, 256), (256, 512), (700, 770), (1000, 1030)])
+
+
+@FILLING
+def test_a_commit_that_fills_a_block_is_not_read_back_and_both_trees_stay_right(before, after):
+    log = MadeUpLog(after)
+    earlier = log.tree(before)
+    later = log.tree(after, earlier)
+    assert (list(later.rows(before, after)), log.reads) == (log.stored[before:], 1)
+    for tree in (later, earlier):
+        assert list(tree.rows(0, tree.size)) == log.stored[: tree.size]
+        assert tree.root_at(before) == log.roots[before]
+    with pytest.raises(DamagedError, match="not the event that was signed"):
+        earlier.prove(log.stored[before])
+
+
+@FILLING
+@pytest.mark.parametrize("changed", ["first", "last"])
+def test_a_writers_own_rows_count_only_if_they_give_the_signed_root(before, after, changed):
+    log = MadeUpLog(after)
+    earlier = log.tree(before)
+    log.change(before if changed == "first" else after - 1)
+    with pytest.raises(DamagedError):
+        list(log.tree(after, earlier).rows(0, after))
+
+
+def test_what_was_proved_under_another_root_is_not_taken_over():
+    log, other = MadeUpLog(520), MadeUpLog(520)
+    other.change(3)
+    other.nodes[BLOCK_LEVEL, 0] = root_of([leaf_hash(row.body) for row in other.stored[:BLOCK]])
+    other.roots[500] = root_of([leaf_hash(row.body) for row in other.stored[:500]])
+    earlier = other.tree(500)
+    earlier.prove(other.stored[3])
+    with pytest.raises(DamagedError, match="not the event that was signed"):
+        log.tree(520, earlier).prove(other.stored[3])

@@ -2,12 +2,16 @@ import os
 import signal
 
 import pytest
+from hypothesis import HealthCheck, settings
 
 from ledger import Ledger
 from tests.support.postgres import PostgresServer
 
 # A shell starts a background job with Ctrl-C ignored, which the commands under test would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+settings.register_profile("untimed", suppress_health_check=[HealthCheck.too_slow], parent=settings.default)
+settings.load_profile("untimed")
 
 
 @pytest.fixture(autouse=True)

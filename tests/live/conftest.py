@@ -1,4 +1,6 @@
+import asyncio
 import os
+from contextlib import asynccontextmanager
 
 import pytest
 
@@ -22,6 +24,28 @@ def _short_waits(monkeypatch):
     for name in list(os.environ):
         if name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def time_out(monkeypatch):
+    """Give a function that times out the requests in flight, in place of the clock. It takes `--timeout 1`."""
+    deadlines, timeout = {}, asyncio.timeout
+
+    @asynccontextmanager
+    async def stopped_clock():
+        async with timeout(None) as deadline:
+            deadlines[deadline] = asyncio.get_running_loop()
+            try:
+                yield
+            finally:
+                del deadlines[deadline]
+
+    def expire():
+        for deadline, loop in deadlines.copy().items():
+            loop.call_soon_threadsafe(deadline.reschedule, 0)
+
+    monkeypatch.setattr(asyncio, "timeout", lambda seconds: stopped_clock() if seconds == 1 else timeout(seconds))
+    return expire
 
 
 @pytest.fixture

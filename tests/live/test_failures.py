@@ -11,10 +11,12 @@ from ledger import Ledger
 from ledger.judges.protocol import Failure
 from ledger.runs import retry_policy
 from ledger.runs.limits import RETRIES
+from ledger.runs.throttle import Throttle
 from tests.live.job import events, good, number_of, results
 from tests.support import samples
 from tests.support.judge_server import Drop, Error, Hang, JudgeServer, Raw, Reply
 from tests.support.shell import cli
+from tests.support.waiting import wait_until
 
 PASSING = {
     "429": (Error(429), "rate_limited"),
@@ -51,16 +53,23 @@ def test_a_lasting_fault_leaves_its_item_pending_for_the_same_command(each_sdk, 
     each_sdk.check_finished()
 
 
-def test_a_hang_on_the_last_item_loses_nothing(each_sdk):
+def test_a_hang_on_the_last_item_loses_nothing(each_sdk, time_out):
+    def script(call):
+        if number_of(call) < 99:
+            return good(call)
+        wait_until(lambda: results()["stop"] == 99)
+        time_out()
+        return Hang()
+
     each_sdk.set_items(100)
-    each_sdk.spoil(Hang(), 99)
+    each_sdk.server.script = script
     first = each_sdk.run("--timeout", 1, "--retries", 0, expect=3)
     assert "no answer within 1 s" in first.err
-    assert 0 < first.json["scored"] < 100  # It is 99, unless the machine is so busy that others time out too.
+    assert (first.json["scored"], first.json["pending"], results()["timeout"]) == (99, 1, 1)
 
     each_sdk.mend()
-    assert each_sdk.run().json["judge_calls"] == first.json["pending"] == results()["timeout"]
-    each_sdk.check_finished(unsent=first.json["pending"] - 1)
+    assert each_sdk.run().json["judge_calls"] == 1
+    each_sdk.check_finished()
 
 
 def test_a_hang_is_retried(job):
@@ -97,7 +106,7 @@ def test_a_rate_limit_that_lets_others_through_uses_up_no_retries(job):
     job.check_finished()
 
 
-def test_a_high_concurrency_wastes_few_requests_on_a_rate_limit(job):
+def test_a_high_concurrency_wastes_few_requests_on_a_rate_limit(job, monkeypatch):
     per_window, lock = Counter(), threading.Lock()
 
     def ten_in_a_tenth_of_a_second(call):
@@ -106,10 +115,20 @@ def test_a_high_concurrency_wastes_few_requests_on_a_rate_limit(job):
             per_window[window] += 1
             return good(call) if per_window[window] <= 10 else Error(429, headers={"Retry-After": "0.1"})
 
+    # Or a machine that stalls before the first 429 would look like a provider that takes ever more requests.
+    monkeypatch.setattr("ledger.runs.throttle._CONCURRENCY_DOUBLES_SECONDS", 600)
     job.set_items(120)
     job.server.script = ten_in_a_tenth_of_a_second
     assert job.run("--concurrency", 256).json["judge_calls"] < 180
     job.check_finished()
+
+
+def test_the_concurrency_grows_with_time_only_until_a_request_fails():
+    throttle = Throttle(256)
+    throttle.sent(1, now=0)
+    assert [throttle.concurrency(now) for now in (0, 1, 2)] == [16, 32, 64]
+    throttle.failed(now=2, pause=0)
+    assert throttle.concurrency(60) == 64
 
 
 def test_a_wait_of_hours_stops_the_run_and_says_so(job):
@@ -177,8 +196,7 @@ def test_a_stop_waits_for_the_replies_that_are_being_paid_for(job, monkeypatch):
         if number_of(call) == 0:
             job.server.wait_for(3)
             return Error(404, "this item alone is refused")
-        while not results()["bad_request"]:
-            time.sleep(0.02)
+        wait_until(lambda: results()["bad_request"])
         return good(call)
 
     job.server.script = script

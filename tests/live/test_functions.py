@@ -97,6 +97,8 @@ def test_a_run_that_is_abandoned_leaves_no_call_running(ledger, caplog):
         if progress.stage == "scoring" and began.wait(60):
             raise BrokenPipeError
 
+    gc.collect()  # What earlier tests left may log as it is collected.
+    caplog.clear()
     with pytest.raises(BrokenPipeError):
         ledger.score(ITEMS[:1], samples.rubric(), judge, on_progress=on_progress)
     gc.collect()

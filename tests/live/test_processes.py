@@ -34,7 +34,7 @@ def started(server):
 
 
 def wait_until_it_stops(process):
-    assert "Ctrl-C drops them" in process.stderr.readline()
+    assert any("Ctrl-C drops them" in line for line in process.stderr)  # A slow run first prints its progress.
 
 
 def test_after_a_kill_only_the_unanswered_requests_are_sent_again(each_sdk, started, location):
@@ -129,7 +129,10 @@ def test_the_host_programs_handler_runs_once_the_reply_in_flight_is_recorded(job
 
 
 def test_sigterm_ends_a_host_program_that_has_no_handler(job):
-    program = "import ledger; ledger.Ledger().score('items.jsonl', 'rubric.json', 'judge.json', concurrency=1)"
+    program = (
+        "import ledger.runs.live; ledger.runs.live._GRACE_SECONDS = 600; "
+        "ledger.Ledger().score('items.jsonl', 'rubric.json', 'judge.json', concurrency=1)"
+    )
     job.server.script = lambda call: host.terminate() or good(call)
     with subprocess.Popen([sys.executable, "-c", program], stderr=subprocess.PIPE, text=True) as host:
         _, err = host.communicate(timeout=60)

@@ -92,10 +92,10 @@ def test_calls_from_before_the_prices_were_given_count(job):
     assert job.run("--max-cost", 0.4, expect=3).json["judge_calls"] == 1
 
 
-def test_a_request_that_timed_out_counts_as_if_it_were_billed(job):
+def test_a_request_that_timed_out_counts_as_if_it_were_billed(job, time_out):
     job.set_policy(prices=PRICES)
-    job.spoil(Hang(), 1, times=1)
-    assert job.run("--max-cost", 0.3, "--timeout", 2, "--concurrency", 1, expect=3).json["judge_calls"] == 3
+    job.server.script = lambda call: (time_out() or Hang()) if call.number == 2 else good(call)
+    assert job.run("--max-cost", 0.3, "--timeout", 1, "--concurrency", 1, expect=3).json["judge_calls"] == 3
 
 
 def test_a_limit_of_zero_sends_nothing(job):

@@ -16,6 +16,7 @@ from tests.support.docs import blocks, shell
 from tests.support.judge_server import JudgeServer
 from tests.support.samples import item, reply, rubric, score
 from tests.support.shell import cli
+from tests.support.waiting import wait_until
 
 pytestmark = pytest.mark.usefixtures("verified")
 
@@ -226,8 +227,11 @@ def test_a_backlog_that_outlasts_the_minute_keeps_to_the_concurrency_and_is_scor
     run = ledger.open_run("live", rubric(), judge(held), concurrency=1)
 
     async def add_and_leave(number):
-        with pytest.raises(TimeoutError):
-            await asyncio.wait_for(run.add_async(item(number)), 0.05)
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(1))
+        adding = asyncio.create_task(run.add_async(item(number)))
+        await asyncio.sleep(0)
+        await asyncio.to_thread(lambda: None)  # The one thread has handed the item over before it gets to this.
+        assert adding.cancel()
 
     asyncio.run(add_and_leave(0))
     assert held.asked.wait(30)
@@ -235,8 +239,7 @@ def test_a_backlog_that_outlasts_the_minute_keeps_to_the_concurrency_and_is_scor
         asyncio.run(add_and_leave(number))
     a_minute_passes()
     asyncio.run(add_and_leave(6))
-    while not any(record.item == "item-6" for record in ledger.scores("live")):
-        assert not held.go.wait(0.01)
+    wait_until(lambda: any(record.item == "item-6" for record in ledger.scores("live")))
     assert not held.go.wait(0.2)  # A request that was not held back would leave meanwhile.
     requests = ledger.summary("live").requests
     held.go.set()

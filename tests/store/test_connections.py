@@ -1,8 +1,8 @@
 """PostgreSQL connections that drop, writers that freeze, and poolers. The replies are made up."""
 
+import os
 import re
 import signal
-import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -11,14 +11,17 @@ import psycopg
 import pytest
 
 from ledger import Ledger
-from ledger.errors import RefusedError, StoppedError
+from ledger.errors import RefusedError, StoppedError, StorageError
+from ledger.store.address import Address
+from ledger.store.advisory import AdvisoryLocks
 from tests.durability.checks import assert_verifies
-from tests.durability.processes import first_line_on_stderr
+from tests.durability.processes import first_line_on_stderr, spawn
 from tests.support.databases import sql
 from tests.support.judge_server import JudgeServer
 from tests.support.postgres import Proxy, pgbouncer
 from tests.support.samples import example, item, reply, rubric, score
 from tests.support.shell import cli, start
+from tests.support.waiting import wait_until
 
 FINALS = [60, 61, 62, 63]
 ITEMS = [item(number) for number in range(len(FINALS))]
@@ -65,13 +68,6 @@ def drop_connections(postgres, database):
     postgres.admin(f"SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity WHERE datname = '{database}'")
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-
-
 def score_live(ledger, judge, before_reply, concurrency=1):
     """Scores ITEMS, and checks that each was asked for once and has its own score. `before_reply` gets the call."""
 
@@ -91,10 +87,12 @@ def test_a_run_goes_on_when_its_connections_are_ended_during_every_call(postgres
     score_live(Ledger(), judge, lambda _: drop_connections(postgres, database))
 
 
-def test_a_judge_may_be_slower_than_the_servers_idle_timeout(postgres, database, url, judge):
+def test_a_judge_may_be_slower_than_the_servers_idle_timeout(url, judge):
     Ledger().init()
-    postgres.admin(f"ALTER DATABASE {database} SET idle_session_timeout = '200ms'")
-    score_live(Ledger(), judge, lambda _: time.sleep(0.4), concurrency=2)
+    # A connection gets the timeout with its first commit, so that a slow machine can still connect.
+    sql(url, "ALTER TABLE checkpoints ADD timeout text DEFAULT set_config('idle_session_timeout', '200ms', false)")
+    idle = "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND state = 'idle'"
+    score_live(Ledger(), judge, lambda _: wait_until(lambda: not sql(url, idle)), concurrency=2)
 
 
 def test_a_run_outlasts_a_restart_and_says_that_it_waits(postgres, url, judge, caplog):
@@ -240,21 +238,24 @@ def test_a_writer_may_hold_the_lock_idle_for_a_minute_at_most(postgres, database
     assert sql(url, "SELECT used FROM checkpoints") == [(used,)]
 
 
-def test_a_frozen_writer_loses_the_lock_and_finishes_when_it_wakes(postgres, database, url):
+def test_a_frozen_writer_loses_the_lock_and_finishes_when_it_wakes(url):
     Ledger().init()
-    postgres.admin(f"ALTER DATABASE {database} SET idle_in_transaction_session_timeout = '500ms'")
+    impatient = os.environ | {"PGOPTIONS": "-c idle_in_transaction_session_timeout=500ms"}
     with psycopg.connect(url, autocommit=True) as obstacle:
-        # The writer is held up within a statement of its commit, so that it can be frozen with the lock in hand.
+        # The writer is held up in a statement before its COMMIT, so that it can be frozen with the lock in hand.
         obstacle.execute(
             "SELECT pg_advisory_lock(1); CREATE FUNCTION pause() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN "
-            "IF EXISTS (SELECT FROM scores) THEN PERFORM pg_advisory_xact_lock(1); END IF; RETURN NULL; END $$; "
-            "CREATE TRIGGER pause AFTER DELETE ON checkpoints EXECUTE FUNCTION pause()"
+            "IF EXISTS (SELECT FROM items) THEN PERFORM pg_advisory_xact_lock(1); END IF; RETURN NULL; END $$; "
+            "CREATE TRIGGER pause AFTER INSERT ON attachments EXECUTE FUNCTION pause()"
         )
-        process = start("score", *example("support-answers"))
+        process = start("score", *example("support-answers"), env=impatient)
         wait_until(lambda: sql(url, "SELECT 1 FROM pg_locks WHERE locktype = 'advisory' AND NOT granted"))
         process.send_signal(signal.SIGSTOP)
     try:
+        before = Ledger().checkpoint().size
         Ledger().set_retention(least_days=3, reason="policy")
+        assert sql(url, "SELECT seq FROM events WHERE type = 'retention.set'") == [(before,)]
+        assert count(url, "run.closed") == 0
     finally:
         process.send_signal(signal.SIGCONT)
     _, err = process.communicate(timeout=60)
@@ -296,6 +297,32 @@ def test_a_claim_holds_through_a_transaction_pooler(postgres, database):
 
     with pgbouncer(postgres, database, "transaction", 3) as pooled:
         assert score(Ledger(pooled), FINALS, on_progress=barge_in).scored == len(FINALS)
+
+
+LOCKS = "SELECT pid FROM pg_locks JOIN pg_database ON database = oid WHERE locktype = 'advisory' AND datname = :name"
+
+
+def die_in_mid_run(pooled):
+    score(Ledger(pooled), FINALS, on_progress=lambda _: os.kill(os.getpid(), signal.SIGKILL))
+
+
+@pytest.mark.parametrize("mode", ["transaction", "session"])
+def test_a_killed_run_leaves_no_lock_in_a_pool(postgres, database, url, mode):
+    with pgbouncer(postgres, database, mode, 4) as pooled:
+        process = spawn(die_in_mid_run, pooled)
+        process.join()
+        assert process.exitcode == -signal.SIGKILL
+        wait_until(lambda: not sql(url, LOCKS, name=database))
+        assert score(Ledger(pooled), FINALS).run == "run-1"
+
+
+def test_a_lock_whose_transaction_failed_is_not_left_in_a_pool(postgres, database, url):
+    """In a transaction that has failed, a lock cannot be released, and a rollback would hand it to the next client."""
+    with pgbouncer(postgres, database, "transaction", 2) as pooled:
+        locks = AdvisoryLocks(Address.parse(pooled))
+        with pytest.raises(StorageError, match="out of range"), locks.hold(1, if_taken=RefusedError("taken")):
+            locks.take(1 << 63)
+        wait_until(lambda: not sql(url, LOCKS, name=database))
 
 
 def test_a_writer_that_lost_its_lock_does_not_take_a_newer_pin_for_damage(postgres, database, url):

@@ -156,12 +156,13 @@ class JudgeServer:
             call = Call(
                 provider, headers, query, body, system, user, schema.get("schema"), response, count, number, port, path
             )
+            script = self.script  # A test that has waited for this call may replace it at once.
             self.calls.append(call)
             self.in_flight += 1
             self.most_in_flight = max(self.most_in_flight, self.in_flight)
             self._changed.notify_all()
         try:
-            action = self.script(call)
+            action = script(call)
             if isinstance(action, Hang):
                 released.wait()
                 action = action.then

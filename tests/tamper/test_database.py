@@ -149,10 +149,11 @@ def test_a_bit_flipped_anywhere_in_the_file(short):
     """Free space and SQLite's own bookkeeping are not signed. A flip there must change nothing that is shown."""
     honest, saved = commands.shown(), Path(short.location).read_bytes()
     chance, codes = random.Random(1), []
-    used = [at for at, byte in enumerate(saved) if byte]
-    for at in (*range(0, 100, 14), *chance.sample(used, 60)):
+    # Shuffled first: where the random salts have a zero byte must not change which other bytes are chosen.
+    used = [at for at in chance.sample(range(len(saved)), len(saved)) if saved[at]]
+    for at in (*range(0, 100, 14), *used[:60]):
         flipped = bytearray(saved)
-        flipped[at] ^= 1 << chance.randrange(8)
+        flipped[at] ^= 1 << random.Random(at).randrange(8)
         Path(short.location).write_bytes(flipped)
         codes.append(cli("verify", expect=None).code)
         for command in commands.VOUCHING[: 4 if codes[-1] == 0 else 1]:

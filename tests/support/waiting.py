@@ -1,0 +1,10 @@
+"""Waiting for a condition, for longer than a busy machine stalls."""
+
+import time
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)

@@ -128,7 +128,7 @@ def with_stored_rubrics(log: ProvedLog | None, plan: Plan) -> dict[str, PlannedR
         planned = rubrics.get(checksum)
         if planned is None or planned.seq is not None:
             continue
-        if event.data.inline and log.rubric(event.seq).text is None:  # It is erased. No other kind can be.
+        if event.data.inline and event.seq in log.erased_attachments:  # No other kind can be erased.
             continue
         # An inline rubric is erased with its last item, so it cannot stand for one that was given as a file.
         if planned.registered.inline or not event.data.inline:

@@ -5,6 +5,9 @@ the place of a person's decision. So the override is *left behind* in the later 
 overriding the item there too, or drops it on the record.
 
 An item is scored again if the later one cites it, or has the same prompt, response, model and subject.
+
+A long history has many overridden items, and few of them match a given item. So a process reads each one once and keeps
+its `_MatchKeys`. Those only choose which items to read again: each match rests on items that this log has proved.
 """
 
 from collections import defaultdict
@@ -19,6 +22,7 @@ from ledger.core.events.governance import ItemErased, OverrideDropped, ScoreOver
 from ledger.core.events.items import ItemSubmitted
 from ledger.core.events.runs import RubricRegistered
 from ledger.core.log.merkle import leaf_hash
+from ledger.core.log.note import VerifierKey
 from ledger.core.trail import Trail
 from ledger.names import near_key
 from ledger.reading.proved import ProvedLog
@@ -35,6 +39,7 @@ class EarlierOverride(NamedTuple):
     label: str
     rubric_id: str
     identity: object
+    """See `_identity`."""
     dropped: Event[OverrideDropped] | None = None
 
 
@@ -49,8 +54,8 @@ class _MatchKeys(NamedTuple):
     """What tells whether an overridden item is worth reading for a later one."""
 
     origin: int
-    identity: int
-    """Python's hash of it, so that nothing of the text is kept."""
+    identity_hash: int
+    """Python's hash of its `_identity`, so that nothing of the text is kept."""
 
     @classmethod
     def of(cls, submitted: Event[ItemSubmitted], text: ItemText | None) -> "_MatchKeys":
@@ -65,17 +70,18 @@ class _KnownKeys(NamedTuple):
     """By the hash of an override of the item."""
 
 
-_KNOWN_KEYS: dict[str, _KnownKeys] = {}
-"""By a ledger's origin. With these, a service or the viewer reads each overridden item once, and not in every call."""
+_KNOWN_KEYS: dict[tuple[str, VerifierKey], _KnownKeys] = {}
+"""By a ledger's origin and signing key. Anyone can sign a forged copy under the same origin, with another key."""
 
 
 def _known_keys(log: ProvedLog) -> dict[bytes, _MatchKeys]:
     """Return the keys that this process has proved for this ledger, for the caller to add to."""
     if log.scope.is_bundle:
         return {}
-    erasures, known = log.index.digests[ItemErased.type].digest, _KNOWN_KEYS.get(log.checkpoint.origin)
+    ledger, erasures = (log.checkpoint.origin, log.identity.key), log.index.digests[ItemErased.type].digest
+    known = _KNOWN_KEYS.get(ledger)
     if known is None or known.erasures != erasures:
-        known = _KNOWN_KEYS[log.checkpoint.origin] = _KnownKeys(erasures, {})
+        known = _KNOWN_KEYS[ledger] = _KnownKeys(erasures, {})
     return known.by_override
 
 
@@ -87,22 +93,33 @@ class EarlierOverrides:
         self._read: dict[int, EarlierOverride | None] = {}
         """By item. None if no override of it counts."""
         self._by_origin: defaultdict[int, list[int]] = defaultdict(list)
-        self._by_identity: defaultdict[int, list[int]] = defaultdict(list)
-
-        rows = [row for row in log.rows_of_type(ScoreOverridden.type) if (row.run or 0) < before_run]
-        hashes = {row.item or 0: leaf_hash(row.body) for row in rows}
-        known = _known_keys(log) if hashes else {}
-        for dossier in log.dossiers(sorted(item for item, override in hashes.items() if override not in known)):
-            known[hashes[dossier.trail.seq]] = _MatchKeys.of(dossier.trail.submitted, dossier.text)
-            self._keep(dossier)
-        for item, override in hashes.items():
-            self._by_origin[known[override].origin].append(item)
-            self._by_identity[known[override].identity].append(item)
+        self._by_identity_hash: defaultdict[int, list[int]] = defaultdict(list)
+        for item, keys in self._keys_by_item(before_run).items():
+            self._by_origin[keys.origin].append(item)
+            self._by_identity_hash[keys.identity_hash].append(item)
 
     def __bool__(self) -> bool:
+        """Tell whether any earlier item has an override on record, even one that waits or is unauthorised."""
         return bool(self._by_origin)
 
+    def _keys_by_item(self, before_run: int) -> dict[int, _MatchKeys]:
+        """Return the keys of each item that has an override on record. Reads those that this process does not know."""
+        rows = [row for row in self._log.rows_of_type(ScoreOverridden.type) if (row.run or 0) < before_run]
+        if not rows:
+            return {}
+        override_hashes = {row.item or 0: leaf_hash(row.body) for row in rows}
+        known = _known_keys(self._log)
+        keys = {item: known[override] for item, override in override_hashes.items() if override in known}
+        for dossier in self._log.dossiers(sorted(override_hashes.keys() - keys.keys())):
+            self._keep(dossier)
+            item = dossier.trail.seq
+            keys[item] = _MatchKeys.of(dossier.trail.submitted, dossier.text)
+            if dossier.text or dossier.trail.erased:  # Otherwise an erasure that this log lacks has overtaken the read.
+                known[override_hashes[item]] = keys[item]
+        return keys
+
     def _keep(self, dossier: Dossier) -> None:
+        """Note the override that stands for this item, or that none does."""
         trail, earlier = dossier.trail, None
         if trail.override:
             rubric_id, identity = dossier.rubric.registered.id, _identity(trail.submitted, dossier.text)
@@ -130,7 +147,7 @@ class EarlierOverrides:
         if not self:
             return False
         keys = _MatchKeys.of(submitted, text)
-        return keys.origin in self._by_origin or keys.identity in self._by_identity
+        return keys.origin in self._by_origin or keys.identity_hash in self._by_identity_hash
 
     def latest(self, dossier: Dossier) -> EarlierOverride | None:
         """Return the latest override of this item in an earlier run, unless the item has a later one of its own.
@@ -141,7 +158,7 @@ class EarlierOverrides:
             return None
         matches = self._overrides_of(self._by_origin.get(dossier.trail.origin, ()))
         identity = _identity(dossier.trail.submitted, dossier.text)
-        for earlier in self._overrides_of(self._by_identity.get(hash(identity), ())):
+        for earlier in self._overrides_of(self._by_identity_hash.get(hash(identity), ())):
             # Twins that were submitted to one run are two items.
             if earlier.identity == identity and earlier.origin.run != dossier.origin.run:
                 matches.append(earlier)
@@ -179,11 +196,11 @@ class EarlierOverrides:
     def found_only_by_text(self, erasing: Collection[int]) -> dict[int, str]:
         """Return each text by which alone a left-behind override can be found, with the run that left it behind.
 
-        `erasing` are the texts that are about to be erased. All items are read only if an overridden one is among them.
+        `erasing` are the texts that are about to be erased. All items are read only if one of them may be overridden.
         """
-        items: Iterable[int] = erasing
-        if not self._by_origin.keys().isdisjoint(erasing):
-            items = (row.seq for row in self._log.scan() if row.type == ItemSubmitted.type)
+        if not self or not any(self.may_match(each.trail.submitted, each.text) for each in self._log.dossiers(erasing)):
+            return {}
+        items = (row.seq for row in self._log.scan() if row.type == ItemSubmitted.type)
         needed = {}
         for dossier, earlier in self.fetched(items):
             if not earlier.dropped and earlier.origin.seq != dossier.origin.seq:

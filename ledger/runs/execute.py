@@ -50,8 +50,9 @@ def prepare(judges: Sequence[Judge], limits: Limits) -> None:
 
 
 def _summary(log: ProvedLog, run: Run) -> Summary:
-    """Sum a run up, but for the overrides that it left behind. Whoever reports it reads its items, and adds those."""
-    return summarize(log, run, overrides=EarlierOverrides(log, before_run=0))
+    """Sum a run up, with `overrides_left_behind` empty. `ledger.api.score_steps` fills it in as it reads the items."""
+    no_overrides = EarlierOverrides(log, before_run=0)
+    return summarize(log, run, overrides=no_overrides)
 
 
 def finished_before(log: ProvedLog, run: Run) -> Scored:

@@ -1,14 +1,17 @@
 """An override must not vanish when its item is scored again."""
 
+import os
 import shutil
 import zipfile
 
 import pytest
 
 from ledger import DamagedError, Ledger, RefusedError
-from tests.support.databases import contents, drop_guards, sql
-from tests.support.samples import item, rubric, score
-from tests.support.shell import cli
+from ledger.reading.overrides import EarlierOverrides
+from tests.support.databases import back_up, contents, drop_guards, sql
+from tests.support.forger import Forger
+from tests.support.samples import item, panel, rubric, score
+from tests.support.shell import cli, start
 from tests.web.viewing import viewing
 
 NEXT = rubric(version="2")
@@ -109,6 +112,22 @@ def test_an_erasure_that_would_hide_it_waits(fraud, selection):
     assert fraud.verify().ok
 
 
+def test_an_erasure_waits_for_a_panel_that_left_it_behind(fraud):
+    items = [item(1, subject="person-1")]
+    assert fraud.score(items, NEXT, panel([[100]] * 3, items), name="second").overrides_left_behind == ["item-1"]
+    with pytest.raises(RefusedError, match="overrides carry second"):
+        fraud.erase(run="second", reason="Asked.", yes=True)
+
+
+def test_an_erasure_waits_for_a_reuse_that_left_it_behind(fraud):
+    anew(fraud, using=rubric(id="tone"))
+    fraud.drop_overrides("second", reason="It says nothing of tone.")
+    third = score(fraud, [100], [item(1, subject="person-1")], using=NEXT, reuse="second", name="third")
+    assert third.overrides_left_behind == ["item-1"]
+    with pytest.raises(RefusedError, match="overrides carry third"):
+        fraud.erase(run="second", reason="Asked.", yes=True)
+
+
 def test_another_response_leaves_nothing_behind(fraud):
     score(fraud, [100], [item(1, subject="person-1", response="Rewritten.")], name="rewritten")
     assert failing(fraud, "rewritten") == failing(fraud, "first") == []
@@ -164,6 +183,36 @@ def test_a_backup_still_has_it_after_this_process_has_read_the_item_as_erased(fr
     fraud.erase(subject="person-1", reason="On request.")
     assert fraud.summary("second").overrides_left_behind == []
     assert Ledger(tmp_path / "backup.db", home=tmp_path / "other").summary("second").overrides_left_behind == ["item-1"]
+
+
+def test_a_backup_still_has_it_after_an_erasure_overtook_a_read(fraud, tmp_path):
+    restore = back_up("ledger.db")
+    shutil.copytree(os.environ["LEDGER_HOME"], tmp_path / "saved-home")
+    with fraud.connector.log() as log:
+        erasure = start("erase", "--subject", "person-1", "--reason", "On request.", "--yes")
+        erasure.communicate()
+        assert erasure.returncode == 0
+        EarlierOverrides(log, log.size)
+    restore()
+    backup = Ledger("ledger.db", home=tmp_path / "saved-home")
+    assert anew(backup).overrides_left_behind == ["item-1"]
+    assert failing(backup, "second") == [("overrides", "second", ["item-1"])]
+
+
+def test_reading_a_forged_copy_under_another_key_does_not_hide_it(fraud, tmp_path):
+    shutil.copy(tmp_path / "ledger.db", tmp_path / "copy.db")
+    score(Ledger("other.db", home=tmp_path / "other"), [100])
+    forger = Forger("copy.db", home=tmp_path / "other")
+    forger.events[0].data["key"] = next(iter(forger.keys))
+    forger.item("first", "item-1").rewrite(response="Another text.")
+    (override,) = forger.find("score.overridden")
+    (stored,) = sql("copy.db", "SELECT seq, type, run, item, body FROM events WHERE type = 'score.overridden'")
+    override.row = lambda prev: tuple(stored)  # It keeps its bytes, and so its hash.
+    forger.write()
+    assert Ledger("copy.db", home=tmp_path / "reader").runs()[0].overridden == 1
+
+    assert anew(fraud).overrides_left_behind == ["item-1"]
+    assert failing(fraud, "second") == [("overrides", "second", ["item-1"])]
 
 
 def test_a_baseline_must_settle_its_overrides_too(fraud):

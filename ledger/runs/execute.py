@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ledger.core.dossier import Run, characters
 from ledger.core.events.attachments import RunInput
 from ledger.core.events.governance import ErasureOpened
+from ledger.core.statistics import Statistics
 from ledger.errors import InputError, RefusedError, StoppedError, StorageError
 from ledger.judges.protocol import LiveJudge
 from ledger.judges.recorded import RecordedJudge
@@ -49,10 +50,10 @@ def prepare(judges: Sequence[Judge], limits: Limits) -> None:
             judge.prepare()
 
 
-def _summary(log: ProvedLog, run: Run) -> Summary:
+def _summary(log: ProvedLog, run: Run, statistics: Statistics | None = None) -> Summary:
     """Sum a run up, with `overrides_left_behind` empty. `ledger.api.score_steps` fills it in as it reads the items."""
     no_overrides = EarlierOverrides(log, before_run=0)
-    return summarize(log, run, overrides=no_overrides)
+    return summarize(log, run, statistics, no_overrides)
 
 
 def finished_before(log: ProvedLog, run: Run) -> Scored:
@@ -241,7 +242,8 @@ def _score_live(
 
 
 def _scored(writer: Writer, session: Session, stopped: str | None, *, interrupted: bool) -> Scored:
-    summary = _summary(writer.last_seen(), session.run)
+    statistics = Statistics.decode(session.closed_with) if session.closed_with else None
+    summary = _summary(writer.last_seen(), session.run, statistics)
     scored = Scored(**vars(summary), judge_calls=session.requests, stopped=stopped if summary.pending else None)
     if interrupted:
         raise RunInterrupted(scored)

@@ -62,7 +62,7 @@ class Session:
     def __init__(self, writer: Writer, run: Run, on_progress: OnProgress | None = None) -> None:
         """Make it while holding the run's claim."""
         self._start(writer, run, on_progress)
-        self._read(writer.read())
+        self._read()
         self.submitted = len(self._items.seqs)
 
     def _start(self, writer: Writer, run: Run, on_progress: OnProgress | None) -> None:
@@ -70,12 +70,13 @@ class Session:
         self._statistics, self.submitted, self.finished = Statistics(), 0, 0
         self.requests = 0
         """Those that this session made."""
-        self._has_closed_it = False
+        self.closed_with: bytes | None = None
+        """The encoded statistics with which this session closed the run, if it did."""
         self.is_stranded = False
         """Whether an erasure took something without which the run's own command cannot finish it."""
 
-    def _read(self, log: ProvedLog) -> None:
-        self.log = log
+    def _read(self) -> None:
+        self.log: ProvedLog = self._writer.read()
         self._items = RunItems(self.log, self.run)
         refuse_abandoned(self.log, self.run)
         self._seen = self.log.size
@@ -177,7 +178,7 @@ class Session:
     def unfinished(self) -> Iterator[ItemJob]:
         """The items that lack an outcome. Those that a provider failed on come last, so they cannot block the rest."""
         if self.submitted - self.finished > len(self._items.seqs):  # It has submitted items that lack an outcome.
-            self._read(self._writer.last_seen())
+            self._read()
         troubled: list[tuple[int, int]] = []
         for dossier in self._items:
             trail = dossier.trail
@@ -218,13 +219,13 @@ class Session:
 
     def close_if_finished(self) -> None:
         is_finished = self.finished == self.submitted and self.run.opened.data.items in (None, self.finished)
-        if is_finished and not (self.is_closed or self._has_closed_it):
+        if is_finished and not (self.is_closed or self.closed_with):
             with self.commit() as commit:
                 self._close(commit)
 
     def _close(self, commit: Commit) -> None:
-        commit.append(RunClosed(totals=self._statistics.totals), self._statistics.encode(), run=self.run.seq)
-        self._has_closed_it = True
+        self.closed_with = self._statistics.encode()
+        commit.append(RunClosed(totals=self._statistics.totals), self.closed_with, run=self.run.seq)
 
     def _count(self, trail: Trail, reviewed: Reviewed | None) -> None:
         self._statistics.add(trail, reviewed)

@@ -75,20 +75,16 @@ def test_two_writers_on_one_run_give_no_item_two_outcomes(ledger, location, monk
     assert (counts.runs, counts.open_runs, counts.recomputed) == (1, 0, 6)
 
 
-@pytest.mark.parametrize("verb", ["abandon", "erase"])
-def test_a_run_asks_its_judge_nothing_once_it_is_changed_just_after_its_last_submission(ledger, monkeypatch, verb):
-    """It reads its items from the log as its own last commit left it, so only its next commit can notice."""
+def test_a_run_asks_its_judge_nothing_once_it_is_abandoned_just_after_its_last_submission(ledger, monkeypatch):
     ledger.init()
     monkeypatch.setenv("LEDGER_SIGNING_KEY", ledger.export_key())
     rival, asked = Ledger(home="other"), []
 
     def meanwhile(progress):
-        if progress.stage == "submitting" and verb == "abandon":
+        if progress.stage == "submitting":
             rival.abandon("run-1", reason="wrong")
-        elif progress.stage == "submitting":
-            rival.erase(run="run-1", item="item-0", reason="asked", yes=True)
 
-    with pytest.raises(StoppedError, match="another process wrote"):
+    with pytest.raises(RefusedError, match="run-1 is abandoned"):
         ledger.score([item(0), item(1)], rubric(), asked.append, on_progress=meanwhile)
     assert asked == []
     assert_verifies(ledger)

@@ -16,10 +16,11 @@ PARTS = {
     "inspect": lambda folder, scale: measures.against_inspect(folder, round(2000 * scale)),
     "floor": lambda folder, scale: measures.against_the_floor(folder, 1_000_000 * scale),
     "growth": lambda folder, scale: measures.growth(folder, round(10_000 * scale)),
-    "history": history.history,
     "disk": lambda folder, scale: measures.disk(folder),
     "viewer": lambda folder, scale: measures.viewer(folder, round(100_000 * scale)),
     "large": lambda folder, scale: measures.large(folder, 10_000_000 * scale),
+    # It comes last, since it makes this process large, and a child's peak memory is never below its parent's.
+    "history": history.history,
 }
 
 

@@ -50,6 +50,12 @@ class Held:
         return counting(request)
 
 
+def run_on_a_new_loop(coroutine):
+    """Once Inspect has run in this process, `asyncio.run` keeps one loop, and with it any executor that a test set."""
+    with asyncio.Runner() as runner:
+        return runner.run(coroutine)
+
+
 def claim_files(ledger):
     return {path.name for path in (ledger.connector.home.folder / "claims").glob("*")} - {"guard"}
 
@@ -233,12 +239,12 @@ def test_a_backlog_that_outlasts_the_minute_keeps_to_the_concurrency_and_is_scor
         await asyncio.to_thread(lambda: None)  # The one thread has handed the item over before it gets to this.
         assert adding.cancel()
 
-    asyncio.run(add_and_leave(0))
+    run_on_a_new_loop(add_and_leave(0))
     assert held.asked.wait(30)
     for number in range(1, 6):
-        asyncio.run(add_and_leave(number))
+        run_on_a_new_loop(add_and_leave(number))
     a_minute_passes()
-    asyncio.run(add_and_leave(6))
+    run_on_a_new_loop(add_and_leave(6))
     wait_until(lambda: any(record.item == "item-6" for record in ledger.scores("live")))
     assert not held.go.wait(0.2)  # A request that was not held back would leave meanwhile.
     requests = ledger.summary("live").requests

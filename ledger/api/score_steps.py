@@ -2,8 +2,10 @@
 
 import logging
 import os
+from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from ledger.api import options as given
@@ -120,12 +122,8 @@ def resume(connector: Connector, name: str, judge: Judges | None, options: Judge
         refuse_abandoned(log, run)
         run.require_engine()
         execute.prepare(judges, limits)
-        try:
-            scored = execute.resume(writer, run, judges, limits, options.get("on_progress"), close=close)
-        except RunInterrupted as interruption:
-            interruption.scored = _reported(connector, writer, interruption.scored)
-            raise
-        return _reported(connector, writer, scored)
+        work = partial(execute.resume, writer, run, judges, limits, options.get("on_progress"), close=close)
+        return _do_and_report(connector, writer, work)
 
 
 def _plan(log: ProvedLog | None, batch: Batch, judges: list[Judge], options: ScoreOptions) -> Plan:
@@ -197,12 +195,24 @@ def _carry_out(
     execute.prepare(plan.judges, limits)
     _warn_of_an_even_panel(plan)
     with nullcontext(writer) if writer else connector.first_writer() as writing:
-        try:
-            scored = execute.execute(writing, plan, naming, limits, options.get("on_progress"))
-        except RunInterrupted as interruption:  # Its last requests may have finished the run all the same.
-            interruption.scored = _reported(connector, writing, interruption.scored, gate, trust)
-            raise
-        return _reported(connector, writing, scored, gate, trust)
+        work = partial(execute.execute, writing, plan, naming, limits, options.get("on_progress"))
+        return _do_and_report(connector, writing, work, gate, trust)
+
+
+def _do_and_report(
+    connector: Connector,
+    writer: Writer,
+    work: Callable[[], Scored],
+    gate: Gate | None = None,
+    trust: Trust | None = None,
+) -> Scored:
+    """Work on a run and report it, even if it is interrupted: its last requests may have finished it all the same."""
+    try:
+        scored = work()
+    except RunInterrupted as interruption:
+        interruption.scored = _reported(connector, writer, interruption.scored, gate, trust)
+        raise
+    return _reported(connector, writer, scored, gate, trust)
 
 
 def _reported(

@@ -34,6 +34,7 @@ from ledger.core.events.items import (
     ReplyValidated,
     ScoreFinalized,
     ScoreWithheld,
+    origin_of,
 )
 from ledger.core.events.people import DecisionConfirmed
 from ledger.core.events.quality import ItemRated
@@ -75,7 +76,7 @@ class Trail:
         self.seq, self.run = submitted.seq, submitted.run
         self.submitted = cast("Event[ItemSubmitted]", submitted)
         cites = submitted.data.cites
-        self.origin = cites.origin if cites else self.seq
+        self.origin = origin_of(self.submitted)
         """The item to which the text is attached."""
         self.judged = cites.judged if cites and cites.judged is not None else self.seq
         """The item to which the replies are attached."""

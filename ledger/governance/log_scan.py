@@ -13,7 +13,7 @@ from ledger.core.events.attachments import ItemText
 from ledger.core.events.base import Event
 from ledger.core.events.codec import decode
 from ledger.core.events.governance import AttachmentErased, ItemErased
-from ledger.core.events.items import ItemSubmitted
+from ledger.core.events.items import ItemSubmitted, origin_of
 from ledger.core.events.runs import RubricRegistered, RunClosed, RunOpened
 from ledger.core.restrictions import Restrictions
 from ledger.errors import InputError, RefusedError
@@ -165,7 +165,7 @@ class LogScan:
     def _note_item(self, event: Event[Any]) -> None:
         data: ItemSubmitted = event.data
         self._submitted_to[event.run] += 1
-        origin = data.cites.origin if data.cites else event.seq
+        origin = origin_of(event)
         if data.cites:
             self.citing[origin].append(event.seq)
         if data.rubric in self.inline_users:

@@ -8,7 +8,7 @@ from ledger.core.dossier import PAGE
 from ledger.core.events.attachments import ItemText
 from ledger.core.events.base import Event
 from ledger.core.events.codec import ProvedRow, decode
-from ledger.core.events.items import ItemSubmitted
+from ledger.core.events.items import ItemSubmitted, origin_of
 from ledger.reading.proved import ProvedLog
 
 
@@ -32,7 +32,7 @@ def item_texts(log: ProvedLog, rows: Iterable[ProvedRow]) -> Iterator[SubmittedT
 
 def holders_of_the_text(log: ProvedLog, page: Sequence[Event[ItemSubmitted]]) -> list[Event[ItemSubmitted]]:
     """Return the submission to which each item's text is attached: its own, or that of the item which it cites."""
-    origins = [event.data.cites.origin if event.data.cites else event.seq for event in page]
+    origins = [origin_of(event) for event in page]
     submissions = {event.seq: event for event in page}
     for row in log.store.rows_of_items(set(origins) - submissions.keys(), log.size):
         if row.type == ItemSubmitted.type:

@@ -19,7 +19,7 @@ from ledger.core.dossier import Dossier, Run
 from ledger.core.events.attachments import ItemText
 from ledger.core.events.base import Event
 from ledger.core.events.governance import ItemErased, OverrideDropped, ScoreOverridden
-from ledger.core.events.items import ItemSubmitted
+from ledger.core.events.items import ItemSubmitted, origin_of
 from ledger.core.events.runs import RubricRegistered
 from ledger.core.log.merkle import leaf_hash
 from ledger.core.log.note import VerifierKey
@@ -59,8 +59,7 @@ class _MatchKeys(NamedTuple):
 
     @classmethod
     def of(cls, submitted: Event[ItemSubmitted], text: ItemText | None) -> "_MatchKeys":
-        origin = submitted.data.cites.origin if submitted.data.cites else submitted.seq
-        return cls(origin, hash(_identity(submitted, text)))
+        return cls(origin_of(submitted), hash(_identity(submitted, text)))
 
 
 class _KnownKeys(NamedTuple):

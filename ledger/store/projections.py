@@ -17,7 +17,7 @@ from ledger.core.events.attachments import ItemText
 from ledger.core.events.base import Event
 from ledger.core.events.codec import ProvedRow, decode
 from ledger.core.events.governance import ContestRefused, ScoreContested, ScoreOverridden
-from ledger.core.events.items import ItemSubmitted, ScoreFinalized, ScoreWithheld
+from ledger.core.events.items import ItemSubmitted, ScoreFinalized, ScoreWithheld, origin_of
 from ledger.core.reader import Reader
 from ledger.store.database import Database
 from ledger.store.schema import create_tables
@@ -42,7 +42,7 @@ def projected(event: Event[Any], text: ItemText | None) -> tuple[TableClause, tu
     match event.type:
         case ItemSubmitted.type:
             names = (search_key(text.id), search_key(text.subject)) if text and not data.cites else (None, None)
-            return items, (seq, run, data.cites.origin if data.cites else seq, data.rubric, data.model, *names)
+            return items, (seq, run, origin_of(event), data.rubric, data.model, *names)
         case ScoreFinalized.type:
             return scores, (seq, run, item, "scored", data.applied_cap, float(data.final), data.passed)
         case ScoreWithheld.type:

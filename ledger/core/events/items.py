@@ -11,6 +11,7 @@ from ledger.core.events.base import (
     Data,
     Deducted,
     Digest,
+    Event,
     Name,
     Part,
     Points,
@@ -109,6 +110,11 @@ class ItemSubmitted(ItemSubmittedV1):
 
     def committed_part(self, content: bytes) -> bytes:
         return content.partition(FIELD_SEPARATOR)[0] if self.other_fields else content
+
+
+def origin_of(submitted: Event[ItemSubmitted]) -> int:
+    """Return the item to which this one's text is attached: itself, unless it cites an earlier one."""
+    return submitted.data.cites.origin if submitted.data.cites else submitted.seq
 
 
 class JudgeRequested(Data):
